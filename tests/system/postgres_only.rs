@@ -28,6 +28,36 @@ async fn a_lower_id_that_commits_later_is_handled() {
 }
 
 #[apply(scenario)]
+async fn an_id_is_settled_once_every_lower_one_is_committed_whatever_readers_hold() {
+    use modulith::store::{Database, Queue};
+    // Any open write on the server holds the horizon back, so other tests must not be there.
+    let cluster = Cluster::new();
+    let db = Fixture::at(Place::on(&cluster.url()).await).await;
+    let app = db.publisher(plain::MODULE).await;
+    let store = Db::store(db.pool.clone(), &modulith::Config::default()).unwrap();
+    let settles_at = async |id| {
+        eventually("the id to settle", async || store.settled().await.unwrap() == id).await
+    };
+    let mut reader = db.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ").await.unwrap();
+    sqlx::query("TABLE event_publication").execute(&mut *reader).await.unwrap();
+    publish(&app, [job(1)]).await;
+    settles_at(1).await;
+
+    let mut slow = db.pool.begin().await.unwrap();
+    app.publish_in(&mut slow, job(2)).await.unwrap();
+    for n in 3..6 {
+        publish(&app, [job(n)]).await;
+        assert_eq!(store.settled().await.unwrap(), 1);
+    }
+    slow.commit().await.unwrap();
+    settles_at(5).await;
+
+    tokio::task::block_in_place(|| (cluster.crash(), cluster.start()));
+    assert_eq!(store.settled().await.unwrap(), 0);
+    settles_at(5).await;
+}
+
+#[apply(scenario)]
 async fn ids_follow_the_order_of_the_applications_row_locks() {
     let (db, probe) = (Fixture::new().await, Probe::default());
     let app = db.start(plain::MODULE, &probe).await;

@@ -71,6 +71,9 @@ async fn start<V: Variant>(spec: &Spec, role: Role) -> Result<Modulith<V::Databa
     if spec.delete {
         builder = builder.completion_mode(CompletionMode::Delete);
     }
+    if let Some(concurrency) = spec.concurrency {
+        builder = builder.concurrency(concurrency);
+    }
     Ok(V::wire(builder, spec).await?.start().await?)
 }
 

@@ -31,6 +31,8 @@ pub struct Spec {
     pub publisher_apart: bool,
     /// Whether handled rows are deleted, where the library has the choice.
     pub delete: bool,
+    /// In place of the default.
+    pub concurrency: Option<usize>,
     /// Completed rows that are there beforehand.
     pub history: u64,
     /// Whether the history is purged meanwhile.
@@ -116,6 +118,7 @@ impl Spec {
             instances: 0,
             publisher_apart: false,
             delete: false,
+            concurrency: None,
             purge: false,
             old_snapshot: false,
             ..self.clone()

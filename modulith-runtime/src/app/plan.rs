@@ -73,6 +73,8 @@ impl<'a> Plan<'a> {
             id: topic_listener(&topic.name),
             settings: Settings {
                 batch_bytes: limits.bytes,
+                // Only a deep look ahead fills the batches of many keys.
+                capacity: 32 * limits.messages.clamp(128, 4096),
                 ..Settings::new(
                     limits.concurrency.clamp(1, 100_000),
                     Batching::Key,

@@ -14,6 +14,10 @@ pub(super) async fn run(instance: Arc<Instance>) {
     let listeners: Vec<&str> = hub.slots().map(|slot| &*slot.listener).collect();
     loop {
         // The coordinator reports a database that does not answer.
+        let settled = in_time(store.settled()).await.unwrap_or_default();
+        for slot in hub.slots() {
+            slot.with(|scheduler, now| scheduler.settled(settled, now));
+        }
         for survey in in_time(store.survey(&listeners)).await.unwrap_or_default() {
             let due_in = survey.next_due.map(|due| clock::until(clock.now(), due));
             if let Some(slot) = hub.slot(&survey.listener) {

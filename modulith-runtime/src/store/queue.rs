@@ -18,6 +18,12 @@ pub trait Queue {
     /// Reads ready rows in one snapshot, and returns them by id. A paused listener has none.
     async fn read(&self, listener: &str, page: &Page) -> Result<Vec<Row>>;
 
+    /// An id up to which every row has been committed or never will be. Reads then begin past what
+    /// they have seen. A store that cannot tell, or gains nothing by it, says 0 and has no floors.
+    async fn settled(&self) -> Result<i64> {
+        Ok(0)
+    }
+
     /// Records all of `outcomes` or none, parking before it un-parks.
     async fn record(&self, listener: &str, outcomes: &Outcomes, now: SystemTime) -> Result<()>;
 
@@ -55,8 +61,13 @@ pub trait Queue {
 pub struct Page {
     /// Where to look.
     pub lanes: Lanes,
-    /// Rows that are in memory already.
+    /// For each lane, an id up to which only *requeued* rows need be read: those that have failed,
+    /// been parked or delayed, or were another listener's.
+    pub floors: [i64; Lane::COUNT],
+    /// Rows above the floors that are in memory already.
     pub skip: Vec<i64>,
+    /// The other rows in memory, which a read seldom comes across.
+    pub skip_under_floors: Vec<i64>,
     /// How many of each lane's lowest ids to take.
     pub per_lane: usize,
     /// Stop after the row with which the payloads reach this size.
@@ -64,6 +75,14 @@ pub struct Page {
     /// Take only the newest row whose key has no failed or parked row; or, if that row is ordered,
     /// the first ready row of its key.
     pub newest: bool,
+}
+
+impl Page {
+    /// The front of each lane, with nothing left out.
+    pub fn new(lanes: Lanes, per_lane: usize, bytes: usize) -> Self {
+        let (floors, skip, skip_under_floors) = Default::default();
+        Self { lanes, floors, skip, skip_under_floors, per_lane, bytes, newest: false }
+    }
 }
 
 /// A ready row.

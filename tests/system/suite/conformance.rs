@@ -51,13 +51,7 @@ impl Bench {
     }
 
     async fn read(&self, change: impl FnOnce(&mut Page)) -> Vec<Row> {
-        let mut page = Page {
-            lanes: Lanes::ALL,
-            skip: Vec::new(),
-            per_lane: 100,
-            bytes: 1 << 20,
-            newest: false,
-        };
+        let mut page = Page::new(Lanes::ALL, 100, 1 << 20);
         change(&mut page);
         self.store.read(LISTENER, &page).await.unwrap()
     }
@@ -127,6 +121,25 @@ async fn a_read_takes_the_front_of_each_lane() {
 
     bench.store.set_paused(LISTENER, true).await.unwrap();
     assert_eq!((bench.ids(|_| ()).await, bench.has_work(bench.now).await), (vec![], false));
+}
+
+#[apply(scenario)]
+async fn a_read_finds_requeued_rows_under_its_floors() {
+    let bench = Bench::new().await;
+    let keys = ["failed", "timed", "parked", "abandoned", "reassigned", "above"];
+    bench.insert(&keys.map(Some)).await;
+    bench.fail(1, Retry::Now).await;
+    bench.fail(2, Retry::After(HOUR)).await;
+    bench.store.promote(LISTENER, Lanes::ALL, bench.now + HOUR, 9).await.unwrap();
+    bench.park(&[3]).await;
+    let unparked = vec!["parked".into()];
+    bench.record(Outcomes { unparked, unpark_rows: 9, ..Outcomes::default() }).await;
+    bench.fail(4, Retry::Never).await;
+    bench.store.change(&[4], Change::Resubmit, bench.now).await.unwrap();
+    for listener in ["other", LISTENER] {
+        bench.store.change(&[5], Change::Reassign(listener), bench.now).await.unwrap();
+    }
+    assert_eq!(bench.ids(|page| page.floors = [5; Lane::COUNT]).await, [1, 2, 3, 4, 5, 6]);
 }
 
 #[apply(scenario)]

@@ -56,6 +56,7 @@ fn under(load: Load) -> Spec {
         instances: 1,
         publisher_apart: false,
         delete: false,
+        concurrency: None,
         history: 0,
         purge: false,
         hung: 0,

@@ -70,8 +70,10 @@ fn drain_tx() -> Workload {
 
 fn drain_keys() -> Workload {
     let handler = Handler::Wait(Duration::from_millis(1));
+    let spec = Spec { handler, keys: MANY_KEYS, ..drain(20_000) };
     Workload::new("drain-keys", "20,000 events of 1,000 keys wait; the handler waits 1 ms")
-        .side_by_side(&ORDERED_PEERS, Spec { handler, keys: MANY_KEYS, ..drain(20_000) })
+        .trial("modulith, concurrency 1,000", Spec { concurrency: Some(1000), ..spec.clone() })
+        .side_by_side(&ORDERED_PEERS, spec)
         .target(rate(MODULITH).against(&names(&ORDERED_PEERS)).is(AtLeast(2.0)))
 }
 

@@ -54,6 +54,8 @@ pub(super) struct Reading {
     stale: Lanes,
     per_lane: usize,
     bytes: usize,
+    /// No floor may rise past this on account of the read.
+    settled: i64,
 }
 
 impl Pending {
@@ -171,23 +173,28 @@ impl Scheduler {
     }
 
     fn read(&mut self, now: Instant) -> (Pending, Task) {
-        let lanes =
-            if self.throttle.is_on() { self.readable() } else { self.focus.pick(self.readable()) };
+        let lanes = self.readable();
         self.dirty -= lanes;
-        let skip = lanes.iter().flat_map(|lane| &self.held[lane.index()]).copied().collect();
-        let page = if self.throttle.is_on() {
-            let newest = self.throttle.probes_newest_next();
+        let mut page = Page::new(lanes, 1, 1);
+        let mut settled = 0;
+        if self.throttle.is_on() {
+            page.newest = self.throttle.probes_newest_next();
             self.throttle.probed(now);
             // Finding no newest row to probe does not mean that the lanes are empty.
-            self.dirty |= if newest { lanes } else { Lanes::NONE };
-            Page { lanes, skip, per_lane: 1, bytes: 1, newest }
+            self.dirty |= if page.newest { lanes } else { Lanes::NONE };
         } else {
-            let per_lane = ((self.settings.capacity - self.queues.rows()) / lanes.len()).max(1);
-            let bytes = self.settings.capacity_bytes - self.queues.bytes();
-            Page { lanes, skip, per_lane, bytes, newest: false }
-        };
-        let reading =
-            Reading { lanes, stale: Lanes::NONE, per_lane: page.per_lane, bytes: page.bytes };
+            page.per_lane = ((self.settings.capacity - self.queues.rows()) / lanes.len()).max(1);
+            page.bytes = self.settings.capacity_bytes - self.queues.bytes();
+            (page.floors, settled) = (self.floors.ids(), self.floors.settled());
+        }
+        for lane in lanes.iter().map(Lane::index) {
+            for &id in &self.held[lane] {
+                let is_above = id > page.floors[lane];
+                (if is_above { &mut page.skip } else { &mut page.skip_under_floors }).push(id);
+            }
+        }
+        let Page { per_lane, bytes, .. } = page;
+        let reading = Reading { lanes, stale: Lanes::NONE, per_lane, bytes, settled };
         (Pending::Read(reading), Task::Read(page))
     }
 
@@ -205,6 +212,8 @@ impl Scheduler {
             (Pending::Read(reading), Reply::Rows(rows)) => self.was_read(&reading, rows, now),
             (pending, _) => {
                 self.timers.task = now + PAUSE_AFTER_ERROR;
+                // The database may come back as a replica that had not seen every row.
+                self.floors.settle(0, now);
                 match pending {
                     Pending::Record(batch) => self.unrecorded.merge(*batch),
                     Pending::Promote => self.promote_by(now),
@@ -252,8 +261,7 @@ impl Scheduler {
         let cut_short = rows.iter().map(|row| row.payload.len()).sum::<usize>() >= reading.bytes;
         let is_unfinished = |lane: &Lane| cut_short || counts[lane.index()] >= reading.per_lane;
         let unfinished: Lanes = reading.lanes.iter().filter(is_unfinished).collect();
-        self.focus.was_read(reading.lanes, unfinished, self.queues.rows() == 0);
-        if unfinished.is_empty() && !self.focus.has_backlog(self.readable()) {
+        if unfinished.is_empty() {
             let pause = READ_PACE.saturating_mul(rows.len().saturating_sub(1) as u32);
             self.timers.read = now + pause.min(LONGEST_READ_PAUSE);
         }
@@ -261,6 +269,7 @@ impl Scheduler {
         let served = if self.paused { Lanes::NONE } else { self.ownership.serving() };
         let usable = (reading.lanes & served) - reading.stale;
         for row in rows.into_iter().filter(|row| usable.contains(row.lane)) {
+            self.floors.raise(row.lane, row.id, reading.settled);
             self.admit(row, now);
         }
         for lane in (usable - unfinished).iter() {

@@ -5,14 +5,14 @@
 //! Order by key rests on one invariant: **a row is in memory only behind every lower incomplete row
 //! of its key.** Three rules keep it:
 //!
-//! - Reads start at the front of a lane, so they never pass a ready row; the store reports any
-//!   other row in the way, and then the row that was read is parked.
+//! - Reads never pass a ready row that is not held; the store reports any other row in the way, and
+//!   then the row that was read is parked.
 //! - A row stays held, and is left out of reads, until its outcome is recorded.
 //! - Reading never overlaps with recording a failure or a parking, and a read that raced with an eviction is thrown away.
 
 mod chores;
 mod completions;
-mod focus;
+mod floors;
 mod ownership;
 mod runs;
 mod settings;
@@ -27,7 +27,7 @@ use std::time::{Duration, Instant};
 
 pub(crate) use chores::{Reply, Task};
 use completions::Completions;
-use focus::Focus;
+use floors::Floors;
 use ownership::Ownership;
 pub(crate) use runs::{Caution, Outcome, Run};
 pub(crate) use settings::{Batching, SLOW, Settings};
@@ -48,7 +48,7 @@ pub(crate) struct Scheduler {
     held: [HashSet<i64>; Lane::COUNT],
     /// The lanes that may have ready rows which are not held.
     dirty: Lanes,
-    focus: Focus,
+    floors: Floors,
     task: Option<chores::Pending>,
     paused: bool,
     revision: i64,
@@ -80,7 +80,7 @@ impl Scheduler {
             completions: Completions::default(),
             held: Default::default(),
             dirty: Lanes::NONE,
-            focus: Focus::default(),
+            floors: Floors::new(now),
             task: None,
             paused: false,
             revision: 0,
@@ -118,6 +118,15 @@ impl Scheduler {
             self.promote_by(now + due_in);
         }
         self.timers.sweep_wanted |= survey.parked;
+    }
+
+    /// Takes in the store's answer to [`settled`](crate::store::Queue::settled).
+    pub fn settled(&mut self, id: i64, now: Instant) {
+        if self.floors.settle(id, now)
+            && let Some(task) = &mut self.task
+        {
+            task.invalidate(Lanes::ALL);
+        }
     }
 
     /// Sets the lanes that this instance should own. It finishes its work in any others.
@@ -172,6 +181,7 @@ impl Scheduler {
             evicted |= job.row.lane;
         }
         self.dirty |= evicted;
+        self.floors.clear(evicted);
         if let Some(task) = &mut self.task {
             task.invalidate(evicted);
         }

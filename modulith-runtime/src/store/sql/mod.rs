@@ -69,6 +69,11 @@ pub trait Dialect: Send + Sync + 'static {
     /// Reads ready rows. Its parameters and columns are those that `queue` binds and decodes.
     fn read(tables: &Tables) -> String;
 
+    /// See [`Queue::settled`](super::Queue::settled).
+    async fn settled(&self, _tables: &Tables) -> Result<i64> {
+        Ok(0)
+    }
+
     /// Completes rows.
     fn complete(tables: &Tables, ids: &[i64], completion: Completion) -> Vec<Statement>;
 

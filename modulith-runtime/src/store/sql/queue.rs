@@ -141,7 +141,7 @@ impl<D: Dialect> SqlStore<D> {
             (id, status, waits_for, due, escape(reason), attempts, failures, crashes)
         });
         let sql = format!(
-            "UPDATE {} AS failed SET status = item.value ->> 1, waits_for = item.value ->> 2, \
+            "UPDATE {} AS failed SET requeued = TRUE, status = item.value ->> 1, waits_for = item.value ->> 2, \
              next_attempt_date = CAST(item.value ->> 3 AS {}), last_error = item.value ->> 4, \
              completion_attempts = CAST(item.value ->> 5 AS BIGINT), \
              failures = CAST(item.value ->> 6 AS BIGINT), crashes = CAST(item.value ->> 7 AS BIGINT) \
@@ -159,7 +159,7 @@ impl<D: Dialect> SqlStore<D> {
     fn park(&self, ids: &[i64]) -> Statement {
         let (table, among) = (&self.tables.publication, D::among("id", "$1"));
         Statement::new(format!(
-            "UPDATE {table} SET waits_for = 'KEY' WHERE {among} AND {STILL_READY}"
+            "UPDATE {table} SET requeued = TRUE, waits_for = 'KEY' WHERE {among} AND {STILL_READY}"
         ))
         .bind(ids)
     }
@@ -199,8 +199,14 @@ impl<D: Dialect> Queue for SqlStore<D> {
             .bind(page.per_lane)
             .bind(page.bytes)
             .bind(from_id)
-            .bind(key.as_deref());
+            .bind(key.as_deref())
+            .bind(&page.floors[..])
+            .bind(&page.skip_under_floors[..]);
         self.dialect.query(Access::Direct, statement).await?.iter().map(ready_row).collect()
+    }
+
+    async fn settled(&self) -> Result<i64> {
+        self.dialect.settled(&self.tables).await
     }
 
     async fn record(&self, listener: &str, outcomes: &Outcomes, now: SystemTime) -> Result<()> {
@@ -263,7 +269,8 @@ impl<D: Dialect> Queue for SqlStore<D> {
             "$4",
         );
         let update = format!(
-            "UPDATE {} SET waits_for = NULL WHERE {} AND coalesce(waits_for, '') = 'TIME' RETURNING lane",
+            "UPDATE {} SET requeued = TRUE, waits_for = NULL \
+             WHERE {} AND coalesce(waits_for, '') = 'TIME' RETURNING lane",
             self.tables.publication,
             D::among_each(&self.tables, "'[0]'", &due)
         );

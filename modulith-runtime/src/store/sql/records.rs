@@ -123,7 +123,7 @@ impl<D: Dialect> Records for SqlStore<D> {
                 .bind(now)
                 .bind(reason),
             ],
-            Change::Reassign(listener) => vec![update("listener_id = $2", "").bind(listener)],
+            Change::Reassign(listener) => vec![update("listener_id = $2, requeued = TRUE", "").bind(listener)],
             Change::Purge => {
                 let mut purged = 0;
                 for table in [table, &self.tables.archive] {
@@ -148,8 +148,8 @@ impl<D: Dialect> Records for SqlStore<D> {
             self.selected(&mut statement, selection, &format!("id, listener_id, {copied}"), "");
         // An event has a row for each listener and for each earlier replay; one copy is enough.
         statement.sql = format!(
-            "INSERT INTO {} (listener_id, {copied}, publication_date, ordered, lane) \
-             SELECT coalesce($2, listener_id), {copied}, $1, FALSE, id % {} FROM (SELECT *, row_number() OVER \
+            "INSERT INTO {} (listener_id, {copied}, publication_date, requeued, ordered, lane) \
+             SELECT coalesce($2, listener_id), {copied}, $1, TRUE, FALSE, id % {} FROM (SELECT *, row_number() OVER \
              (PARTITION BY event_id, event_type, metadata, coalesce($2, listener_id) ORDER BY id) AS copy \
              FROM ({selected}) AS selected) AS numbered WHERE copy = 1 ORDER BY id",
             self.tables.publication,

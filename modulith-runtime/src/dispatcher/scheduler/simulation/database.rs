@@ -1,6 +1,6 @@
 //! The contract of `store::Queue`, in memory.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Instant, SystemTime};
 
 use super::super::{Reply, Task};
@@ -19,6 +19,7 @@ pub enum State {
 /// The committed rows of one listener.
 pub struct Database {
     pub rows: BTreeMap<i64, (Row, State)>,
+    requeued: BTreeSet<i64>,
     pub paused: bool,
     pub revision: i64,
     sabotage: Option<Sabotage>,
@@ -44,7 +45,13 @@ pub fn new_row(id: i64, key: Option<&str>, payload: String) -> Row {
 
 impl Database {
     pub fn new(sabotage: Option<Sabotage>) -> Self {
-        Self { rows: BTreeMap::new(), paused: false, revision: 0, sabotage }
+        Self {
+            rows: BTreeMap::new(),
+            requeued: BTreeSet::new(),
+            paused: false,
+            revision: 0,
+            sabotage,
+        }
     }
 
     fn having(&self, wanted: impl Fn(State) -> bool) -> impl Iterator<Item = &Row> {
@@ -135,6 +142,8 @@ impl Database {
     fn read(&self, page: &Page) -> Vec<Row> {
         let mut ready: Vec<_> = (self.having(|state| state == State::Ready && !self.paused))
             .filter(|row| page.lanes.contains(row.lane) && !page.skip.contains(&row.id))
+            .filter(|row| !page.skip_under_floors.contains(&row.id))
+            .filter(|row| row.id > page.floors[row.lane.index()] || self.requeued.contains(&row.id))
             .collect();
         if page.newest {
             let newest = ready
@@ -167,6 +176,10 @@ impl Database {
     }
 
     fn record(&mut self, outcomes: &Outcomes, now: Instant) {
+        if self.sabotage != Some(Sabotage::ForgetsRequeuedRows) {
+            self.requeued.extend(outcomes.failed.iter().map(|failure| failure.id));
+            self.requeued.extend(&outcomes.parked);
+        }
         for failure in &outcomes.failed {
             if let Some((row, state)) = self.writable(failure.id) {
                 (row.started, row.failures, row.crashes) =

@@ -23,6 +23,10 @@ enum Sabotage {
     NoAdmissionCheck,
     /// Nothing looks for keys whose lowest incomplete row is parked.
     NoSweep,
+    /// Floors rise past ids that are yet to be committed.
+    SettlesUncommittedRows,
+    /// A read misses a row that became ready again under its floor.
+    ForgetsRequeuedRows,
 }
 
 #[test]
@@ -43,6 +47,8 @@ fn taking_out_any_rule_breaks_a_guarantee() {
         (Sabotage::ReleasesBeforeRecording, "ran again"),
         (Sabotage::NoAdmissionCheck, "overtook"),
         (Sabotage::NoSweep, "never finished"),
+        (Sabotage::SettlesUncommittedRows, "overtook"),
+        (Sabotage::ForgetsRequeuedRows, "overtook"),
     ] {
         let caught = (0..SEEDS).find(|&seed| {
             World::new(seed, Some(sabotage)).live().is_err_and(|it| it.contains(expected))

@@ -137,6 +137,8 @@ impl World {
         match self.random.usize(..20) {
             0 => self.heartbeat(index),
             1 => {
+                let settled = self.settled();
+                self.instances[index].scheduler.settled(settled, self.now);
                 let (survey, due) = self.database.survey();
                 let due_in = due.map(|due| due.saturating_duration_since(self.now));
                 self.instances[index].scheduler.surveyed(&survey, due_in, self.now);
@@ -302,6 +304,12 @@ impl World {
             rows.push(row);
         }
         self.uncommitted.push(rows);
+    }
+
+    fn settled(&self) -> i64 {
+        let careful = self.sabotage != Some(Sabotage::SettlesUncommittedRows);
+        let open = self.uncommitted.iter().filter(|_| careful).map(|rows| rows[0].id - 1);
+        open.min().unwrap_or(self.last_id)
     }
 
     fn commit(&mut self) {

@@ -1,6 +1,7 @@
 //! PostgreSQL: leases run on the server's clock, and hints travel by NOTIFY.
 
 mod connections;
+mod horizon;
 mod spares;
 mod transactions;
 mod values;
@@ -14,6 +15,7 @@ use sqlx::{AssertSqlSafe, Executor, PgPool, Postgres};
 use uuid::Uuid;
 
 use connections::{Connections, pool_like};
+use horizon::Horizon;
 use spares::Spares;
 use transactions::{SessionLimits, application_name};
 use values::run;
@@ -41,6 +43,7 @@ pub struct PostgresDialect {
     engine: Connections,
     lease: Connections,
     spares: Spares,
+    horizon: Horizon,
     channel: String,
     session_limits: OnceLock<SessionLimits>,
 }
@@ -63,6 +66,7 @@ impl Database for Postgres {
             engine: Connections::new(pool.clone(), ENGINE_CONNECTIONS),
             lease: Connections::new(pool.clone(), 1),
             spares: Spares::new(pool.clone()),
+            horizon: Horizon::default(),
             channel: format!("modulith_{:x}", stable_hash(&tables.qualifier)),
             session_limits: OnceLock::new(),
             pool,
@@ -114,7 +118,13 @@ impl Dialect for PostgresDialect {
     }
 
     fn read(tables: &Tables) -> String {
-        format!("SELECT * FROM {}modulith_read($1, $2, $3, $4, $5, $6, $7)", tables.qualifier)
+        let qualifier = &tables.qualifier;
+        format!("SELECT * FROM {qualifier}modulith_read($1, $2, $3, $4, $5, $6, $7, $8, $9)")
+    }
+
+    async fn settled(&self, tables: &Tables) -> Result<i64> {
+        let rows = self.query(Access::Direct, self.horizon.question(tables)).await?;
+        rows.first().map_or(Ok(0), |row| self.horizon.answer(row))
     }
 
     fn complete(tables: &Tables, ids: &[i64], completion: Completion) -> Vec<Statement> {

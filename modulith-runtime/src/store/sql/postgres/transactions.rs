@@ -21,6 +21,9 @@ use crate::{Error, Result};
 const MARK_OPEN: &str = "SET LOCAL modulith.open = 'yes'";
 const IS_OPEN: &str = "current_setting('modulith.open', TRUE) = 'yes'";
 
+/// Gives the transaction its number before it draws an id, which the `horizon` relies on.
+const IS_NUMBERED: &str = "pg_current_xact_id() IS NOT NULL";
+
 /// What `modulith_complete` raises.
 const FINISHED_ELSEWHERE: &str = "P0002";
 
@@ -185,7 +188,7 @@ impl SqlStore<PostgresDialect> {
             sqlx::query(AssertSqlSafe(format!(
                 "INSERT INTO {} ({columns}, waits_for) \
                  SELECT {columns}, CASE WHEN next_attempt_date IS NOT NULL THEN 'TIME' END \
-                 FROM {source} WHERE NOT $11 OR {IS_OPEN} {order}",
+                 FROM {source} WHERE (NOT $11 OR {IS_OPEN}) AND {IS_NUMBERED} {order}",
                 self.tables.publication
             )))
         };

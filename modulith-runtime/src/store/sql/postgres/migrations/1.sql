@@ -12,6 +12,7 @@ CREATE TABLE {qualifier}event_publication (
     completion_date        TIMESTAMPTZ,
     event_id               UUID NOT NULL,
     ordered                BOOLEAN NOT NULL,
+    requeued               BOOLEAN NOT NULL DEFAULT FALSE, -- it may be ready behind rows that were read
     status                 TEXT NOT NULL DEFAULT 'PUBLISHED',
     waits_for              TEXT, -- 'TIME', 'OPERATOR' or 'KEY'; NULL when ready or finished
     listener_id            TEXT COLLATE "C" NOT NULL,
@@ -30,6 +31,9 @@ CREATE INDEX {prefix}event_publication_incomplete ON {qualifier}event_publicatio
     WHERE completion_date IS NULL;
 CREATE INDEX {prefix}event_publication_ready ON {qualifier}event_publication (listener_id, lane, id)
     WHERE completion_date IS NULL AND waits_for IS NULL;
+-- No other index is in the order of `id + 0`, so no plan can mistake one for this.
+CREATE INDEX {prefix}event_publication_requeued ON {qualifier}event_publication (listener_id, lane, (id + 0))
+    WHERE completion_date IS NULL AND waits_for IS NULL AND requeued;
 CREATE INDEX {prefix}event_publication_timed ON {qualifier}event_publication (listener_id, next_attempt_date)
     WHERE waits_for = 'TIME';
 CREATE INDEX {prefix}event_publication_parked ON {qualifier}event_publication (listener_id, ordering_key, id)
@@ -74,12 +78,13 @@ CREATE TABLE {qualifier}modulith_lane (
     PRIMARY KEY (listener_id, lane)
 );
 
--- The two statements that every event passes are functions, because a function can carry planner
+-- The statements that run most often are functions, because a function can carry planner
 -- settings at no extra round trip. Without them, a plan made while the table was small, or while
 -- nothing was waiting, scans the whole backlog once there is one.
 
 CREATE FUNCTION {qualifier}modulith_read(
-    listener TEXT, lanes BIGINT[], skip BIGINT[], per_lane BIGINT, bytes BIGINT, from_id BIGINT, only_key TEXT
+    listener TEXT, lanes BIGINT[], skip BIGINT[], per_lane BIGINT, bytes BIGINT, from_id BIGINT, only_key TEXT,
+    floors BIGINT[], skip_under_floors BIGINT[]
 ) RETURNS TABLE (
     id BIGINT, lane BIGINT, event_id UUID, event_type TEXT, ordering_key TEXT, serialized_event TEXT,
     metadata TEXT, publication_date TIMESTAMPTZ, started BOOLEAN, completion_attempts BIGINT,
@@ -122,19 +127,36 @@ BEGIN
     FROM (
         SELECT front.*, sum(octet_length(serialized_event)) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING)
             - octet_length(serialized_event) AS bytes_before
-        FROM unnest(lanes) AS wanted, LATERAL (
+        FROM (
+            SELECT wanted, floors[wanted + 1] AS floor_id, least(floors[wanted + 1] + 1, (
+                SELECT id FROM {qualifier}event_publication
+                WHERE listener_id = listener AND lane = wanted
+                    AND completion_date IS NULL AND waits_for IS NULL AND requeued
+                ORDER BY id + 0 LIMIT 1
+            )) AS first_id
+            FROM unnest(lanes) AS wanted OFFSET 0
+        ) AS starts, LATERAL (
             SELECT id, lane, event_id, event_type, ordering_key, serialized_event, metadata, publication_date,
                 status = 'PROCESSING' AS started, completion_attempts, failures, crashes, ordered
             FROM {qualifier}event_publication
             WHERE listener_id = listener AND completion_date IS NULL AND waits_for IS NULL
-                AND lane BETWEEN wanted AND wanted AND id + 0 >= from_id
+                AND lane BETWEEN wanted AND wanted AND id >= first_id AND id + 0 >= from_id
                 AND id NOT IN (SELECT unnest(skip))
+                AND (id > floor_id OR id NOT IN (SELECT unnest(skip_under_floors)))
                 AND (only_key IS NULL OR ordered AND ordering_key = only_key)
             ORDER BY lane, id LIMIT per_lane
         ) AS front
     ) AS page
     WHERE bytes_before < bytes
     ORDER BY id;
+END
+$$;
+
+CREATE FUNCTION {qualifier}modulith_newest(known BIGINT) RETURNS BIGINT LANGUAGE plpgsql STABLE
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+AS $$
+BEGIN
+    RETURN coalesce((SELECT id FROM {qualifier}event_publication WHERE id > known ORDER BY id DESC LIMIT 1), known);
 END
 $$;
 

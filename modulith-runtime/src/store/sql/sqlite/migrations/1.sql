@@ -12,6 +12,7 @@ CREATE TABLE {prefix}event_publication (
     completion_date        TEXT,
     event_id               TEXT NOT NULL,
     ordered                BOOLEAN NOT NULL,
+    requeued               BOOLEAN NOT NULL DEFAULT FALSE, -- it may be ready behind rows that were read
     status                 TEXT NOT NULL DEFAULT 'PUBLISHED',
     waits_for              TEXT, -- 'TIME', 'OPERATOR' or 'KEY'; NULL when ready or finished
     listener_id            TEXT NOT NULL,

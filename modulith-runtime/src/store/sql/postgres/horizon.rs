@@ -1,0 +1,64 @@
+//! Finds an id up to which no row can still appear.
+//!
+//! A transaction has its own number before it draws an id. So if an id was visible when the next
+//! free number was `n`, all lower ids are settled once no transaction below `n` is running. Readers
+//! have no number, so an old snapshot holds nothing up; a long writer does.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
+
+use crate::Result;
+use crate::store::sql::{Columns, Statement, Tables};
+
+#[derive(Default)]
+pub(super) struct Horizon(Mutex<Known>);
+
+#[derive(Default)]
+struct Known {
+    /// After a failover, ids and numbers may be drawn a second time.
+    server_start: Option<SystemTime>,
+    settled: i64,
+    candidate: Option<Candidate>,
+}
+
+#[derive(Clone, Copy)]
+struct Candidate {
+    id: i64,
+    next_transaction: i64,
+}
+
+impl Horizon {
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// `age` counts up to the next free number, without taking it.
+    pub fn question(&self, tables: &Tables) -> Statement {
+        let sql = format!(
+            "SELECT pg_postmaster_start_time(), CAST(CAST(oldest AS TEXT) AS BIGINT), \
+             CAST(age(CAST(oldest AS xid)) AS BIGINT), {}modulith_newest($1) \
+             FROM pg_snapshot_xmin(pg_current_snapshot()) AS oldest",
+            tables.qualifier
+        );
+        Statement::new(sql).bind(self.known().settled)
+    }
+
+    pub fn answer(&self, row: &impl Columns) -> Result<i64> {
+        let (server_start, oldest_running) = (Some(row.date(0)?), row.int(1)?);
+        let latest = Candidate { next_transaction: oldest_running + row.int(2)?, id: row.int(3)? };
+        let mut known = self.known();
+        if known.server_start.is_some() && known.server_start != server_start {
+            *known = Known::default();
+            return Ok(0);
+        }
+        known.server_start = server_start;
+        for candidate in known.candidate.take().into_iter().chain([latest]) {
+            if candidate.next_transaction > oldest_running {
+                known.candidate = Some(candidate);
+                break;
+            }
+            known.settled = known.settled.max(candidate.id);
+        }
+        Ok(known.settled)
+    }
+}
