@@ -192,6 +192,9 @@ pub use modulith_macros::module;
 /// ```
 pub use modulith_macros::verify;
 
+#[cfg(feature = "admin")]
+#[doc(inline)]
+pub use modulith_admin as admin;
 #[cfg(feature = "pubsub")]
 #[doc(inline)]
 pub use modulith_pubsub as pubsub;
@@ -226,5 +229,13 @@ mod manual {
         #[cfg(feature = "structure")]
         module_docs: "../docs/module-docs.md",
         operations: "../docs/operations.md",
+        configuration: "../docs/configuration.md",
+        telemetry: "../docs/telemetry.md",
+        #[cfg(feature = "admin")]
+        dashboard: "../docs/dashboard.md",
+        #[cfg(feature = "testing")]
+        testing: "../docs/testing.md",
+        #[cfg(feature = "time")]
+        time: "../docs/time.md",
     }
 }

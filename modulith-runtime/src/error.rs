@@ -12,6 +12,10 @@ pub enum Error {
     #[error("modulith cannot start:\n- {}", .0.join("\n- "))]
     Wiring(Vec<String>),
 
+    /// Settings could not be read. Each entry is one mistake and its fix.
+    #[error("modulith's settings are refused:\n- {}", .0.join("\n- "))]
+    Config(Vec<String>),
+
     /// The database's tables are missing, or belong to another version.
     #[error("{0}")]
     Schema(String),

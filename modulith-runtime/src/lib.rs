@@ -16,6 +16,12 @@ mod module;
 pub mod operations;
 mod publish;
 pub mod store;
+mod suggest;
+mod telemetry;
+#[cfg(feature = "testing")]
+pub mod testing;
+#[cfg(feature = "time")]
+pub mod time;
 pub mod transport;
 
 pub use app::{Builder, Drained, Modulith, Registry};
@@ -46,4 +52,5 @@ pub mod __private {
         Body, Call, HandlerDef, HandlerResult, Input, ListenerDef, Need, OneBody, Options, Param,
         ReadableMessage, SubscriberDef, SubscriptionOptions, holds,
     };
+    pub use crate::module::ModuleDef;
 }

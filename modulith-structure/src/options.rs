@@ -35,10 +35,12 @@ pub struct OptionError {
     pub message: String,
 }
 
-/// Checks the text between the brackets of `module!`.
-pub fn check_module(input: &str) -> Result<(), OptionError> {
+/// Checks the text between the brackets of `module!`. Returns its `allowed_dependencies` and `shared`.
+pub fn check_module(input: &str) -> Result<(Option<Vec<String>>, bool), OptionError> {
     let (file, _) = SourceFile::new("".into(), input.to_owned());
-    ModuleOptions::parse(&file, 0..file.tokens.len()).map(drop)
+    let options = ModuleOptions::parse(&file, 0..file.tokens.len())?;
+    let allowed = options.allowed_dependencies;
+    Ok((allowed.map(|all| all.into_iter().map(|it| it.value).collect()), options.shared))
 }
 
 /// Checks the text between the brackets of `verify!`.

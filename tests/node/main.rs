@@ -16,6 +16,7 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::process::ExitCode;
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -96,7 +97,14 @@ mod postgres {
 }
 
 #[tokio::main(worker_threads = 2)]
-async fn main() -> anyhow::Result<()> {
+async fn main() -> anyhow::Result<ExitCode> {
+    match std::env::args().next().as_deref() {
+        Some("modulith") => Ok(modulith_cli::run().await),
+        _ => node().await.map(|()| ExitCode::SUCCESS),
+    }
+}
+
+async fn node() -> anyhow::Result<()> {
     tracing_subscriber::fmt().with_max_level(tracing::Level::WARN).init();
     let url = std::env::args().nth(1).expect("the database's URL");
     let journal = setting::<String>("JOURNAL")

@@ -14,10 +14,13 @@ macro_rules! selectable {
 
 mod chaos;
 mod contracts;
+mod dashboard;
 mod events;
 mod producing;
 mod pubsub;
+mod source_commands;
 mod support;
+mod telemetry;
 mod wiring;
 
 #[path = "."]

@@ -68,3 +68,50 @@ async fn until_taken(
     }
     anyhow::bail!("some events were not delivered; see the warnings above")
 }
+
+#[cfg(test)]
+mod tests {
+    use modulith::testing::TestApp;
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::infrastructure::TABLES;
+    use crate::shared::Db;
+
+    #[tokio::test]
+    async fn the_broker_gets_the_contract_even_after_it_has_failed() {
+        let app = TestApp::<Db>::module(order::MODULE).sql(TABLES).start().await;
+        app.fail_next_sends(1);
+        let scenario = app.call(async |app| order::complete(app, "ada", 4_200).await).await;
+        let order_id = scenario.event::<order::OrderCompleted>().await.order_id;
+        assert!(app.sent("order-events").await.is_empty());
+
+        app.advance(Duration::from_secs(1)).await;
+        let body: Value = app.sent("order-events").await[0].json().unwrap();
+        assert_eq!(body, json!({ "orderId": order_id, "customerId": "ada" }));
+    }
+
+    #[tokio::test]
+    async fn an_order_over_the_limit_tells_nobody() {
+        let app = TestApp::<Db>::module(order::MODULE).sql(TABLES).start().await;
+        order::complete(&app, "linus", 1_000_000).await.unwrap_err();
+        app.published::<order::OrderCompleted>().await.assert_none();
+    }
+
+    #[tokio::test]
+    async fn an_order_that_is_sent_twice_ships_once() {
+        let app = TestApp::<Db>::module(shipping::MODULE).sql(TABLES).start().await;
+        for _ in 0..2 {
+            app.receive(
+                "order-events",
+                "OrderCompletedV1",
+                json!({ "orderId": "1", "customerId": "ada" }),
+            )
+            .await;
+        }
+        assert_eq!(
+            sqlx::query("SELECT 1 FROM parcels").fetch_all(app.pool()).await.unwrap().len(),
+            1
+        );
+    }
+}

@@ -1,6 +1,10 @@
 //! Serves the store at `STORE_ADDRESS` (127.0.0.1:3000), from the file `STORE_DATABASE` (store.db).
+//! `MODULITH_*` variables change modulith's settings.
 
 use anyhow::Context;
+use modulith::admin::Access;
+use modulith::{Config, LocalBroker};
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
 use tokio::net::TcpListener;
 
 #[tokio::main]
@@ -12,10 +16,22 @@ async fn main() -> anyhow::Result<()> {
     let listener = TcpListener::bind(&address)
         .await
         .with_context(|| format!("cannot listen on {address}; set STORE_ADDRESS to another"))?;
-    let app = store::start(database.as_ref(), modulith::LocalBroker::new()).await?;
-    println!("Listening on http://{}", listener.local_addr()?);
+    let options = SqliteConnectOptions::new().filename(database).create_if_missing(true);
+    let pool = sqlx::Pool::connect_with(options.journal_mode(SqliteJournalMode::Wal)).await?;
+    store::create_tables(pool.clone()).await?;
+    let app = store::App::builder(pool)
+        .config(Config::from_env()?)
+        .transport(LocalBroker::new())
+        .start()
+        .await?;
+
+    let (address, token) = (listener.local_addr()?, uuid::Uuid::new_v4().simple().to_string());
+    let router = store::router(app.clone(), Access::token(&token)?);
+    println!(
+        "Listening on http://{address}\nThe dashboard is at http://{address}/admin#token={token}"
+    );
 
     let interrupted = async { drop(tokio::signal::ctrl_c().await) };
-    axum::serve(listener, store::router(app.clone())).with_graceful_shutdown(interrupted).await?;
+    axum::serve(listener, router).with_graceful_shutdown(interrupted).await?;
     Ok(app.shutdown().await?)
 }

@@ -9,7 +9,9 @@ use quote::{quote, quote_spanned};
 
 pub(crate) fn module(input: TokenStream) -> TokenStream {
     let modulith = crate::facade();
-    let error = options::check(input, macro_support::check_module).err();
+    let options = options::check(input, macro_support::check_module);
+    let (error, (allowed, shared)) = (options.clone().err(), options.unwrap_or_default());
+    let allowed = crate::optional(allowed.map(|names| quote!(&[#(#names),*])));
     let verified = marker();
     // The inner glob shadows the outer one only if `verify!` has defined the marker.
     let demand_verify = (!host::is_doctest()).then(|| {
@@ -32,8 +34,11 @@ pub(crate) fn module(input: TokenStream) -> TokenStream {
     quote! {
         /// Selects this module in `Builder::modules`.
         pub const MODULE: #modulith::Module = #modulith::Module::at(::core::module_path!());
-        // A use, so that a module which nobody selects is not warned about.
-        const _: #modulith::Module = MODULE;
+        #modulith::__private::inventory::submit!(#modulith::__private::ModuleDef {
+            module: MODULE,
+            allowed_dependencies: #allowed,
+            shared: #shared,
+        });
         #demand_verify
         #error
     }

@@ -3,10 +3,10 @@
 use modulith_structure::macro_support::OptionError;
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 
-pub(super) fn check(
+pub(super) fn check<T>(
     input: TokenStream,
-    parser: fn(&str) -> Result<(), OptionError>,
-) -> Result<(), TokenStream> {
+    parser: fn(&str) -> Result<T, OptionError>,
+) -> Result<T, TokenStream> {
     let mut written = Written::default();
     written.add(input);
     parser(&written.text).map_err(|OptionError { offset, message }| {

@@ -19,17 +19,18 @@ use crate::{
 #[must_use = "call `start`"]
 pub struct Builder<DB: Database> {
     pub(super) pool: DB::Pool,
-    pub(super) config: Config,
-    modules: Option<Vec<Module>>,
+    pub(crate) config: Config,
+    pub(crate) modules: Option<Vec<String>>,
     routes: Vec<Routed>,
     pub(super) states: States,
     pub(super) transport: Option<Arc<dyn Transport>>,
     pub(super) clock: Arc<dyn Clock>,
     pub(super) serializer: Arc<dyn Serializer>,
+    pub(crate) journal: Option<Arc<DB::Store>>,
 }
 
 impl<DB: Database> Builder<DB> {
-    pub(super) fn new(pool: DB::Pool) -> Self {
+    pub(crate) fn new(pool: DB::Pool) -> Self {
         Self {
             pool,
             config: Config::default(),
@@ -39,6 +40,7 @@ impl<DB: Database> Builder<DB> {
             transport: None,
             clock: Arc::new(SystemTime::now),
             serializer: Arc::new(Plain),
+            journal: None,
         }
     }
 
@@ -55,9 +57,19 @@ impl<DB: Database> Builder<DB> {
         Ok(Operations::standalone(store, self.clock, self.config.staleness))
     }
 
+    /// Creates or upgrades the tables and starts nothing, as a step of a deploy.
+    pub async fn apply_migrations(&self) -> Result<()> {
+        DB::store(self.pool.clone(), &self.config)?.migrate(true).await
+    }
+
     /// The SQL that creates the tables in an empty database, for use with `migrate(false)`.
     pub fn migration_script(&self) -> Result<String> {
         Ok(DB::store(self.pool.clone(), &self.config)?.migration_script())
+    }
+
+    /// The pool that it was given.
+    pub fn pool(&self) -> &DB::Pool {
+        &self.pool
     }
 
     /// What the application needs of its broker.
@@ -90,7 +102,7 @@ impl<DB: Database> Builder<DB> {
     /// Takes only these modules' listeners, in place of all that are linked. The instance neither
     /// delivers nor writes rows for any other. Naming a module also links its crate.
     pub fn modules(mut self, modules: impl IntoIterator<Item = Module>) -> Self {
-        self.modules.get_or_insert_default().extend(modules);
+        self.modules.get_or_insert_default().extend(modules.into_iter().map(|it| it.path().into()));
         self
     }
 
@@ -189,6 +201,11 @@ impl<DB: Database> Builder<DB> {
     /// Sets [`Config::inbox_retention`].
     pub fn inbox_retention(self, retention: Duration) -> Self {
         self.set(|config| config.inbox_retention = retention)
+    }
+
+    /// Sets [`Config::time_zone`].
+    pub fn time_zone(self, name: impl Into<String>) -> Self {
+        self.set(|config| config.time_zone = name.into())
     }
 
     /// Sets [`Config::staleness`].

@@ -1,10 +1,11 @@
-//! What an instance does beside delivery: it purges old rows and reports what needs an operator.
+//! What an instance does beside delivery: it publishes time events, takes a census, purges old
+//! rows and reports what needs an operator.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use crate::dispatcher::Instance;
-use crate::operations::{Filter, Operations};
+use super::{Lifecycle, census};
+use crate::dispatcher::{Instance, Quiet, in_time};
+use crate::operations::{ACTIVITY_SPAN, Filter, Operations, minute_of};
 use crate::store::Forget;
 use crate::transport::SUBSCRIPTION_LISTENER;
 use crate::{Result, Role, clock};
@@ -13,16 +14,19 @@ const STALENESS_INTERVAL: Duration = Duration::from_secs(60);
 const LONGEST_PURGE_INTERVAL: Duration = Duration::from_secs(3600);
 
 /// Never returns. A step that fails is tried again at its next turn.
-pub(super) async fn run(instance: &Arc<Instance>) {
+pub(super) async fn run(lifecycle: &Lifecycle) {
+    let instance = &lifecycle.instance;
     let operations = Operations::within(instance);
     let watch_members = async {
         let mut members = instance.members.subscribe();
         loop {
-            note(report_listeners(&operations).await);
+            note(instance, report_listeners(&operations).await);
             _ = members.changed().await;
         }
     };
-    let watch_staleness = every(instance, STALENESS_INTERVAL, || report_stale(&operations));
+    let complaints = Quiet::default();
+    let watch_staleness =
+        every(instance, STALENESS_INTERVAL, || report_stale(&operations, &complaints));
     let keep_retention = async {
         if let Some(retention) = instance.config.retention {
             let interval = (retention / 10).min(LONGEST_PURGE_INTERVAL);
@@ -35,10 +39,27 @@ pub(super) async fn run(instance: &Arc<Instance>) {
             every(instance, LONGEST_PURGE_INTERVAL, || purge_inbox(instance, &operations)).await;
         }
     };
+    let keep_samples = every(instance, LONGEST_PURGE_INTERVAL, || {
+        let cutoff = clock::before(instance.clock.now(), ACTIVITY_SPAN + LONGEST_PURGE_INTERVAL);
+        instance.store.forget_samples(minute_of(cutoff))
+    });
+    let keep_time = every(instance, Duration::ZERO, async || {
+        in_time(lifecycle.publish_time_events()).await.map(drop)
+    });
+    // By real time, since it reports on the instance.
+    let take_census = async {
+        loop {
+            tokio::time::sleep(instance.config.poll_interval).await;
+            note(instance, in_time(census::take(instance)).await);
+            tokio::time::sleep(instance.config.poll_interval * (census::POLLS - 1)).await;
+        }
+    };
     if instance.config.role == Role::Publisher {
-        return watch_members.await;
+        tokio::join!(watch_members, take_census);
+    } else {
+        let purges = async { tokio::join!(keep_retention, keep_inbox, keep_samples) };
+        tokio::join!(watch_members, take_census, watch_staleness, keep_time, purges);
     }
-    tokio::join!(watch_members, watch_staleness, keep_retention, keep_inbox);
 }
 
 /// Repeats `step` by the application's clock, which a test may move.
@@ -52,13 +73,15 @@ async fn every<F: Future<Output = Result<()>>>(
         tokio::time::sleep(instance.config.poll_interval).await;
         if instance.clock.now() >= due {
             due = clock::after(instance.clock.now(), interval);
-            note(step().await);
+            note(instance, step().await);
         }
     }
 }
 
-fn note(result: Result<()>) {
-    if let Err(error) = result {
+fn note(instance: &Instance, result: Result<()>) {
+    if let Err(error) = result
+        && instance.outage.may_speak().is_some()
+    {
         tracing::warn!(%error, "housekeeping failed; it will be tried again");
     }
 }
@@ -74,16 +97,25 @@ async fn purge_inbox(instance: &Instance, operations: &Operations) -> Result<()>
     operations.forget(Forget::WrittenBefore(cutoff)).await.map(drop)
 }
 
-async fn report_stale(operations: &Operations) -> Result<()> {
-    let stale = operations.count(&Filter::stale()).await?;
-    if stale > 0 {
-        tracing::warn!(stale, "rows have waited too long; list them with `Filter::stale()`");
+/// Looks only at the front of the incomplete rows, since a backlog may have millions.
+async fn report_stale(operations: &Operations, complaints: &Quiet) -> Result<()> {
+    let stale = operations.count(&operations.at_the_front(Filter::stale()).await?).await?;
+    if stale == 0 {
+        complaints.close();
+    } else if complaints.may_speak().is_some() {
+        tracing::warn!(
+            at_least = stale,
+            "rows have waited too long; list them with `Filter::stale()`"
+        );
     }
     Ok(())
 }
 
 async fn report_listeners(operations: &Operations) -> Result<()> {
-    for listener in operations.listeners().await? {
+    let listeners = operations.listeners().await?;
+    let any_orphaned = listeners.iter().any(|listener| listener.orphaned);
+    let backlogs = if any_orphaned { operations.backlogs().await? } else { [].into() };
+    for listener in listeners {
         if !listener.unknown_to.is_empty() {
             tracing::warn!(
                 listener = listener.id,
@@ -93,7 +125,7 @@ async fn report_listeners(operations: &Operations) -> Result<()> {
             );
         }
         if listener.orphaned {
-            let rows = operations.count(&Filter::incomplete().listener(&listener.id)).await?;
+            let rows = backlogs.get(&listener.id).map_or(0, |backlog| backlog.incomplete);
             if rows > 0 {
                 tracing::warn!(
                     listener = listener.id,

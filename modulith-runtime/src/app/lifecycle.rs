@@ -4,19 +4,29 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
+use async_trait::async_trait;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::housekeeping;
-use crate::dispatcher::{Dispatcher, Instance};
+use super::{census, housekeeping};
+use crate::dispatcher::{Dispatcher, Instance, within};
 use crate::{Error, Result, clock};
 
 const FIRST_LOOK: Duration = Duration::from_millis(2);
 const LONGEST_LOOK: Duration = Duration::from_millis(100);
+const LAST_SAMPLE: Duration = Duration::from_secs(1);
+
+/// Publishes time events.
+#[async_trait]
+pub(crate) trait Calendar: Send + Sync {
+    /// Publishes those that are due, and says when the next is. Until then it asks no database.
+    async fn catch_up(&self) -> Result<Option<SystemTime>>;
+}
 
 #[derive(Clone)]
 pub(super) struct Lifecycle {
-    instance: Arc<Instance>,
+    pub instance: Arc<Instance>,
+    calendar: Option<Arc<dyn Calendar>>,
     stop: CancellationToken,
     /// Set by the first `shutdown`.
     grace: Arc<OnceLock<Duration>>,
@@ -33,9 +43,10 @@ impl Drop for StopOnDrop {
 }
 
 impl Lifecycle {
-    pub fn new(instance: Arc<Instance>) -> Self {
+    pub fn new(instance: Arc<Instance>, calendar: Option<Arc<dyn Calendar>>) -> Self {
         Self {
             instance,
+            calendar,
             stop: CancellationToken::new(),
             grace: Arc::default(),
             ended: watch::Sender::new(None),
@@ -46,7 +57,7 @@ impl Lifecycle {
     pub fn supervise(&self, dispatcher: Dispatcher) -> StopOnDrop {
         let this = self.clone();
         tokio::spawn(async move {
-            this.stop.run_until_cancelled(housekeeping::run(&this.instance)).await;
+            this.stop.run_until_cancelled(housekeeping::run(&this)).await;
             let grace = this.grace.get().copied().unwrap_or_else(|| {
                 tracing::warn!(
                     "the last `Modulith` handle was dropped without `shutdown`; delivery stops"
@@ -54,14 +65,31 @@ impl Lifecycle {
                 this.instance.config.shutdown_timeout
             });
             let result = dispatcher.stop(grace.min(clock::FOREVER)).await;
+            _ = within(LAST_SAMPLE, census::sample(&this.instance, &Default::default())).await;
             this.ended.send_replace(Some(result.map_err(|error| error.to_string())));
         });
         StopOnDrop(self.clone())
     }
 
-    pub async fn shutdown(&self, grace: Duration) -> Result<()> {
+    pub fn stop(&self, grace: Duration) {
         self.grace.get_or_init(|| grace);
         self.stop.cancel();
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stop.is_cancelled()
+    }
+
+    /// Returns when the next is due.
+    pub async fn publish_time_events(&self) -> Result<Option<SystemTime>> {
+        match &self.calendar {
+            Some(calendar) => calendar.catch_up().await,
+            None => Ok(None),
+        }
+    }
+
+    pub async fn shutdown(&self, grace: Duration) -> Result<()> {
+        self.stop(grace);
         let mut ended = self.ended.subscribe();
         let result = ended.wait_for(Option::is_some).await.map_err(|_| Error::Stopped)?.clone();
         result.unwrap_or(Ok(())).map_err(|error| Error::Database(error.into()))
@@ -75,6 +103,7 @@ impl Lifecycle {
             if self.stop.is_cancelled() {
                 return Err(Error::Stopped);
             }
+            self.publish_time_events().await?;
             let members = if on_all_instances { store.members().await? } else { Vec::new() };
             let others = (members.iter().filter(|member| member.alive)).flat_map(|member| {
                 member.manifest.listeners.keys().filter(|id| member.delivers(id))
@@ -92,11 +121,13 @@ impl Lifecycle {
 
     pub async fn next_due(&self) -> Result<Option<SystemTime>> {
         let Instance { store, hub, .. } = &*self.instance;
+        let time_event = self.publish_time_events().await?;
         let surveys = store.survey(&Vec::from_iter(hub.listeners())).await?;
         Ok(surveys
             .iter()
             .filter(|survey| !survey.paused)
             .filter_map(|survey| survey.next_due)
+            .chain(time_event)
             .min())
     }
 }

@@ -1,6 +1,7 @@
 //! The application's handle, and how it is put together.
 
 mod builder;
+mod census;
 mod housekeeping;
 mod lifecycle;
 mod plan;
@@ -14,14 +15,18 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 pub use builder::Builder;
+#[cfg(feature = "time")]
+pub(crate) use lifecycle::Calendar;
 use lifecycle::{Lifecycle, StopOnDrop};
 pub use registry::Registry;
 
-use crate::dispatcher::Counter;
-use crate::operations::Operations;
+use crate::dispatcher::{Counter, within};
+use crate::operations::{Health, Operations, ProblemKind};
 use crate::publish::Publisher;
 use crate::store::{Begin, Database, Pool};
-use crate::{Event, Metadata, Result, SubscriptionCounts, Tx, clock};
+use crate::{Error, Event, Metadata, Result, SubscriptionCounts, Tx, clock};
+
+const HEALTH_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A running application: it publishes events and delivers them. Cheap to clone.
 ///
@@ -30,6 +35,8 @@ use crate::{Event, Metadata, Result, SubscriptionCounts, Tx, clock};
 pub struct Modulith<DB: Database> {
     shared: Arc<Shared<DB>>,
     holder: Holder,
+    /// What its transactions begin with.
+    metadata: Arc<Metadata>,
 }
 
 struct Shared<DB: Database> {
@@ -47,7 +54,6 @@ enum Holder {
     },
     /// `needs_permit` is off for a handler with a transaction parameter: it may hold the only one.
     Handler {
-        metadata: Arc<Metadata>,
         needs_permit: bool,
     },
 }
@@ -58,7 +64,7 @@ enum Holder {
 pub struct Drained {
     /// Whether all that was due got done before the deadline.
     pub idle: bool,
-    /// When the next retry or delayed event is due: the time to run again.
+    /// When the next retry, delayed event or time event is due: the time to run again.
     pub next_due: Option<SystemTime>,
 }
 
@@ -81,7 +87,7 @@ impl<DB: Database> Modulith<DB> {
     async fn begin_as(&self, statement: Option<&'static str>) -> Result<Tx<DB>> {
         let publisher = &self.shared.publisher;
         let permit = match self.holder {
-            Holder::Handler { needs_permit: true, .. } => publisher.handler_permit().await,
+            Holder::Handler { needs_permit: true } => publisher.handler_permit().await,
             _ => None,
         };
         publisher.begin(Begin::Application(statement), permit, self.metadata()).await
@@ -102,14 +108,19 @@ impl<DB: Database> Modulith<DB> {
         transaction: &mut DB::Transaction<'_>,
         event: E,
     ) -> Result<()> {
-        self.shared.publisher.publish_in(transaction, event, &self.metadata()).await
+        self.shared.publisher.publish_in(transaction, event, &self.metadata).await
+    }
+
+    /// A handle that attaches a named text, such as a tenant, to every event published through it.
+    /// See [`Tx::set_metadata`].
+    pub fn with_metadata(&self, name: impl Into<String>, value: impl Into<String>) -> Result<Self> {
+        let mut handle = self.clone();
+        Arc::make_mut(&mut handle.metadata).set_by_user(name.into(), value.into())?;
+        Ok(handle)
     }
 
     fn metadata(&self) -> Metadata {
-        match &self.holder {
-            Holder::Application { .. } => Metadata::default(),
-            Holder::Handler { metadata, .. } => Metadata::clone(metadata),
-        }
+        Metadata::clone(&self.metadata)
     }
 
     /// The pool that the builder was given.
@@ -130,6 +141,18 @@ impl<DB: Database> Modulith<DB> {
     /// Lists, counts, resubmits, discards, replays and purges rows.
     pub fn operations(&self) -> Operations {
         Operations::within(&self.shared.publisher.instance)
+    }
+
+    /// Whether this instance works and whether any listener needs attention. It answers within five
+    /// seconds, and its cost does not grow with the backlog.
+    pub async fn health(&self) -> Health {
+        if self.shared.lifecycle.is_stopped() {
+            return Health::down(ProblemKind::Stopped, Error::Stopped.to_string());
+        }
+        match within(HEALTH_TIMEOUT, self.operations().report()).await {
+            Ok(report) => report.health,
+            Err(error) => Health::down(ProblemKind::Database, error.to_string()),
+        }
     }
 
     /// Waits until no row is due or running for any listener that a live instance delivers.
@@ -166,9 +189,24 @@ impl<DB: Database> Modulith<DB> {
     }
 }
 
+#[cfg(feature = "testing")]
+impl<DB: Database> Modulith<DB> {
+    pub(crate) fn publisher(&self) -> &Publisher<DB> {
+        &self.shared.publisher
+    }
+
+    pub(crate) fn stop_at_once(&self) {
+        self.shared.lifecycle.stop(Duration::ZERO);
+    }
+}
+
 impl<DB: Database> Clone for Modulith<DB> {
     fn clone(&self) -> Self {
-        Self { shared: self.shared.clone(), holder: self.holder.clone() }
+        Self {
+            shared: self.shared.clone(),
+            holder: self.holder.clone(),
+            metadata: self.metadata.clone(),
+        }
     }
 }
 

@@ -16,7 +16,7 @@ use crate::{Database, Result, Role};
 
 pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith<DB>> {
     let wiring = check(&builder).await?;
-    let Builder { pool, config, states, transport, clock, serializer, .. } = builder;
+    let Builder { pool, config, states, transport, clock, serializer, journal, .. } = builder;
     let store = Arc::new(DB::store(pool.clone(), &config)?);
     store.migrate(config.migrate).await?;
 
@@ -29,19 +29,28 @@ pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith
         clock,
         hub: Hub::new(plan.settings()),
         members: watch::Sender::default(),
+        outage: Default::default(),
     });
+    let fan_out = wiring.fan_out(serializer);
+    let publisher = Arc::new(Publisher::new(instance.clone(), store, fan_out, journal));
+    #[cfg(feature = "time")]
+    let calendar = crate::time::Timekeeper::for_listeners_of(&publisher)?;
+    #[cfg(not(feature = "time"))]
+    let calendar = None;
     let shared = Arc::new(Shared {
         pool,
-        publisher: Arc::new(Publisher::new(instance.clone(), store, wiring.fan_out(serializer))),
+        publisher,
         registry: Registry::of(&wiring),
         counters: plan.counters(),
-        lifecycle: Lifecycle::new(instance.clone()),
+        lifecycle: Lifecycle::new(instance.clone(), calendar),
     });
     let (targets, consumers) = plan.carry_out(&shared, Arc::new(states)).await?;
     let dispatcher = Dispatcher::start(instance, manifest, targets, consumers).await?;
     let holder =
         Holder::Application { _keeps_running: Arc::new(shared.lifecycle.supervise(dispatcher)) };
-    Ok(Modulith { shared, holder })
+    // A new listener's calendar begins before the application can move a test's clock.
+    shared.lifecycle.publish_time_events().await?;
+    Ok(Modulith { shared, holder, metadata: Arc::default() })
 }
 
 /// Finds all mistakes at once, before the database is touched.

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::quiet::Quiet;
 use super::slot::Slot;
 use super::{Instance, in_time, within};
 use crate::Result;
@@ -57,16 +56,21 @@ impl Coordinator {
     pub async fn run(mut self) {
         let lease = self.instance.config.lease;
         let heartbeat = (lease / HEARTBEATS_PER_LEASE).min(LONGEST_HEARTBEAT);
-        let complaints = Quiet::default();
-        let (mut pause, mut hurry) = (Duration::ZERO, HURRY);
+        let (mut pause, mut hurry, mut was_cut_off) = (Duration::ZERO, HURRY, false);
         loop {
             _ = tokio::time::timeout(pause, self.instance.hub.members_changed()).await;
-            let settled = within(lease / 2, self.round()).await.unwrap_or_else(|error| {
-                if complaints.may_speak().is_some() {
+            let round = within(lease / 2, self.round()).await;
+            match &round {
+                Ok(_) if was_cut_off && self.instance.outage.close() => {
+                    tracing::info!("the database answers again");
+                }
+                Err(error) if self.instance.outage.may_speak().is_some() => {
                     tracing::warn!(%error, "cannot renew the lease; delivery stops when it runs out and resumes by itself");
                 }
-                false
-            });
+                _ => {}
+            }
+            was_cut_off = round.is_err();
+            let settled = round.unwrap_or(false);
             hurry = if settled { HURRY } else { (hurry * 2).min(LONGEST_HURRY) };
             pause = if settled { heartbeat } else { hurry.min(heartbeat) };
             // Bounds the rate of rounds when wake-ups ask for them in a tight loop.
@@ -196,7 +200,7 @@ mod tests {
         for count in 1..=40 {
             let manifest = Manifest {
                 delivers: true,
-                listeners: [("a".into(), [].into())].into(),
+                listeners: [("a".into(), Default::default())].into(),
                 ..Manifest::default()
             };
             let member = |id| Member {

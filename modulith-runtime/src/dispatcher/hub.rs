@@ -10,6 +10,7 @@ use tokio::time::{sleep, timeout};
 use super::slot::Slot;
 use super::{Instance, Settings, in_time};
 use crate::store::{Hint, Lanes, NewRow};
+use crate::telemetry::Meter;
 
 /// Commits within this span share one hint.
 const HINT_GAP: Duration = Duration::from_millis(3);
@@ -104,6 +105,10 @@ impl Hub {
 
     pub fn listeners(&self) -> impl Iterator<Item = &str> {
         self.slots.keys().map(|id| &**id)
+    }
+
+    pub fn meters(&self) -> impl Iterator<Item = (&str, &Meter)> {
+        self.slots.iter().map(|(id, slot)| (&**id, &slot.meter))
     }
 
     pub(super) fn slot(&self, listener: &str) -> Option<&Arc<Slot>> {

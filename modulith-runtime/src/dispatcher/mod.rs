@@ -33,6 +33,7 @@ pub use consumer::SubscriptionCounts;
 pub(crate) use consumer::{Consumer, Counter, Outcome as Consumed, Subscribers};
 use coordinator::Coordinator;
 pub(crate) use hub::Hub;
+pub(crate) use quiet::Quiet;
 pub(crate) use retry::RetryPolicy;
 use runner::Runner;
 pub(crate) use scheduler::{Batching, Settings};
@@ -77,6 +78,8 @@ pub(crate) struct Instance {
     pub hub: Hub,
     /// The instances as of the last heartbeat.
     pub members: watch::Sender<Vec<Member>>,
+    /// All complaints about the database share this, however many listeners there are.
+    pub outage: Quiet,
 }
 
 impl Instance {
@@ -90,7 +93,7 @@ pub(crate) async fn in_time<T>(call: impl Future<Output = Result<T>>) -> Result<
     within(STORE_TIMEOUT, call).await
 }
 
-async fn within<T>(limit: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
+pub(crate) async fn within<T>(limit: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
     let silent =
         |_| Error::Database(format!("the database did not answer within {limit:?}").into());
     tokio::time::timeout(limit, call).await.map_err(silent)?

@@ -6,7 +6,6 @@ use std::time::Instant;
 
 use tokio::task::JoinSet;
 
-use super::quiet::Quiet;
 use super::runner::Runner;
 use super::scheduler::{Reply, Run, Scheduler, Task};
 use super::{Instance, in_time};
@@ -14,7 +13,6 @@ use crate::{Result, clock};
 
 pub(super) async fn run(runner: Arc<Runner>) {
     let (instance, slot) = (&runner.instance, &runner.slot);
-    let complaints = Arc::new(Quiet::default());
     let mut writers = JoinSet::new();
     let mut reply = None;
     while !slot.is_finished() || reply.is_some() {
@@ -28,7 +26,7 @@ pub(super) async fn run(runner: Arc<Runner>) {
         spawn_workers(&runner, runs);
         if let Some(ids) = completions {
             while writers.try_join_next().is_some() {}
-            writers.spawn(complete(runner.clone(), ids, complaints.clone()));
+            writers.spawn(complete(runner.clone(), ids));
         }
         if can_release {
             instance.hub.check_members();
@@ -38,17 +36,17 @@ pub(super) async fn run(runner: Arc<Runner>) {
             continue;
         };
         let result = in_time(perform(instance, &slot.listener, task)).await;
-        reply = Some(or_complain(result, &slot.listener, &complaints).unwrap_or(Reply::Failed));
+        reply = Some(or_complain(result, &slot.listener, instance).unwrap_or(Reply::Failed));
     }
 }
 
 /// Goes from one write straight to the next, since the pump may be in a long read.
-async fn complete(runner: Arc<Runner>, first: Vec<i64>, complaints: Arc<Quiet>) {
+async fn complete(runner: Arc<Runner>, first: Vec<i64>) {
     let (instance, slot) = (&runner.instance, &runner.slot);
     let mut next = Some(first);
     while let Some(ids) = next.take() {
         let result = in_time(instance.store.complete(&ids, instance.completion())).await;
-        let succeeded = or_complain(result, &slot.listener, &complaints).is_some();
+        let succeeded = or_complain(result, &slot.listener, instance).is_some();
         let can_release = slot.with(|scheduler, now| {
             scheduler.completions_written(succeeded, now);
             next = scheduler.next_completions(now);
@@ -60,9 +58,9 @@ async fn complete(runner: Arc<Runner>, first: Vec<i64>, complaints: Arc<Quiet>) 
     }
 }
 
-fn or_complain<T>(result: Result<T>, listener: &str, complaints: &Quiet) -> Option<T> {
+fn or_complain<T>(result: Result<T>, listener: &str, instance: &Instance) -> Option<T> {
     if let Err(error) = &result
-        && complaints.may_speak().is_some()
+        && instance.outage.may_speak().is_some()
     {
         tracing::warn!(listener, %error, "delivery waits for the database");
     }

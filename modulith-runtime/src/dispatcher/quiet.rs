@@ -1,25 +1,57 @@
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::handler::Verdict;
 use crate::store::{Failure, Retry, Row};
 
-const GAP: Duration = Duration::from_secs(10);
+const FIRST_GAP: Duration = Duration::from_secs(10);
+const LONGEST_GAP: Duration = Duration::from_secs(15 * 60);
 
-/// Keeps a recurring complaint to one log line every ten seconds.
+/// Keeps a recurring complaint to a few log lines: the longer it lasts, the further apart.
 #[derive(Default)]
-pub(super) struct Quiet(Mutex<(Option<Instant>, u64)>);
+pub(crate) struct Quiet(Mutex<Spoken>);
+
+#[derive(Default)]
+struct Spoken {
+    last: Option<Instant>,
+    gap: Duration,
+    left_out: u64,
+    is_open: bool,
+}
 
 impl Quiet {
+    fn lock(&self) -> MutexGuard<'_, Spoken> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// If it is time for a line, how many were left out since the last.
     pub fn may_speak(&self) -> Option<u64> {
-        let (last, left_out) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if last.is_some_and(|last| last.elapsed() < GAP) {
-            *left_out += 1;
+        self.lock().may_speak(Instant::now())
+    }
+
+    /// The trouble is over. Returns whether a line has said that there was any.
+    pub fn close(&self) -> bool {
+        let mut spoken = self.lock();
+        if spoken.is_open {
+            // The next trouble is news, but one that comes and goes must not fill the log either.
+            spoken.gap = spoken.gap.min(6 * FIRST_GAP);
+        }
+        std::mem::take(&mut spoken.is_open)
+    }
+}
+
+impl Spoken {
+    fn may_speak(&mut self, now: Instant) -> Option<u64> {
+        let silence = self.last.map_or(Duration::MAX, |last| now - last);
+        if silence < self.gap {
+            self.left_out += 1;
             return None;
         }
-        *last = Some(Instant::now());
-        Some(std::mem::take(left_out))
+        let gap =
+            if silence > 2 * LONGEST_GAP { FIRST_GAP } else { (3 * self.gap).min(LONGEST_GAP) };
+        let before =
+            std::mem::replace(self, Self { last: Some(now), gap, left_out: 0, is_open: true });
+        Some(before.left_out)
     }
 }
 
@@ -35,6 +67,12 @@ impl Complaints {
     pub fn waits(&self, listener: &str, error: &str) {
         if !error.is_empty() && self.failures.may_speak().is_some() {
             tracing::warn!(listener, error, "delivery waits");
+        }
+    }
+
+    pub fn succeeded(&self, listener: &str, row: &Row) {
+        if row.failures > 0 && self.failures.close() {
+            tracing::info!(listener, "a retry has succeeded");
         }
     }
 
@@ -68,5 +106,18 @@ impl Complaints {
                 "abandoned; it needs an operator"
             );
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_hour_of_complaints_makes_a_few_lines_that_account_for_them_all() {
+        let (mut spoken, start) = (Spoken::default(), Instant::now());
+        let seconds = (0..3600).map(|second| start + Duration::from_secs(second));
+        let lines = Vec::from_iter(seconds.filter_map(|now| spoken.may_speak(now)));
+        assert_eq!(lines, [0, 9, 29, 89, 269, 809, 899, 899]);
     }
 }

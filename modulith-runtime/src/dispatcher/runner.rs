@@ -44,6 +44,9 @@ impl Runner {
             // Our own mark changed the row under the handler's snapshot. It will not again.
             result = self.attempt(run, &mut marked).await;
         }
+        if result.is_ok() {
+            self.complaints.succeeded(&self.slot.listener, &run.rows[0]);
+        }
         let outcome = match result {
             Ok(Delivered::Handled) => Outcome::Handled,
             Ok(Delivered::Committed) => return Outcome::Committed,
@@ -76,9 +79,10 @@ impl Runner {
         }
 
         let mut delivery = pin!(async {
+            let delivery = caught(self.target.deliver(&run.rows, reserved));
             tokio::select! {
                 biased;
-                result = caught(self.target.deliver(&run.rows, reserved)) => result,
+                result = self.slot.meter.measure(&run.rows, delivery) => result,
                 () = cancellation.cancelled() => Err(not_started()),
             }
         });
@@ -102,6 +106,7 @@ impl Runner {
     fn judge(&self, row: &Row, fault: Fault) -> Failure {
         let verdict = fault.verdict;
         let failure = self.retry.judge(row, fault);
+        self.slot.meter.count(&failure);
         self.complaints.failed(&self.slot.listener, row, verdict, &failure);
         failure
     }

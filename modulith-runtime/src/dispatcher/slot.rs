@@ -5,10 +5,12 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::scheduler::{Scheduler, Settings};
+use crate::telemetry::Meter;
 
 /// One listener's scheduler, shared by the tasks that feed it facts and carry out its commands.
 pub(super) struct Slot {
     pub listener: Arc<str>,
+    pub meter: Meter,
     state: Mutex<State>,
     pump: Notify,
 }
@@ -35,7 +37,12 @@ impl Slot {
             stopped: false,
             runs: CancellationToken::new(),
         };
-        Self { listener, state: Mutex::new(state), pump: Notify::new() }
+        Self {
+            meter: Meter::new(&listener),
+            listener,
+            state: Mutex::new(state),
+            pump: Notify::new(),
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {

@@ -4,7 +4,7 @@ use super::limits::{METADATA_ENTRIES, METADATA_NAME_BYTES, METADATA_VALUE_BYTES}
 use crate::transport::{AVRO_FINGERPRINT, EVENT_ID, EVENT_TYPE, SCHEMA_VERSION};
 
 /// Named texts that travel beside an event, such as a tenant. See `Tx::set_metadata`.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Metadata(BTreeMap<String, String>);
 
 /// Begins the names of entries that only a row carries.
@@ -17,6 +17,9 @@ impl Metadata {
     pub(crate) const KEY: &str = "modulith.key";
     /// The topic, where it was computed.
     pub(crate) const TOPIC: &str = "modulith.topic";
+    /// The W3C trace context. Its two entries do not count towards the limit.
+    pub(crate) const TRACEPARENT: &str = "traceparent";
+    pub(crate) const TRACESTATE: &str = "tracestate";
 
     /// The value of one entry.
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -39,13 +42,27 @@ impl Metadata {
                 "{name:?} has {} bytes, and the limit is {METADATA_VALUE_BYTES}; put it in the event",
                 value.len()
             )
-        } else if self.0.len() >= METADATA_ENTRIES && !self.0.contains_key(&name) {
+        } else if self.is_full() && !self.0.contains_key(&name) && !is_trace(&name) {
             format!("the limit is {METADATA_ENTRIES} entries; put {name:?} in the event")
         } else {
             self.0.insert(name, value);
             return Ok(());
         };
         Err(fault)
+    }
+
+    pub(crate) fn set_by_user(&mut self, name: String, value: String) -> crate::Result<()> {
+        self.set(name, value)
+            .map_err(|why| crate::Error::Refused(format!("metadata refused: {why}")))
+    }
+
+    fn is_full(&self) -> bool {
+        self.0.keys().filter(|name| !is_trace(name)).count() >= METADATA_ENTRIES
+    }
+
+    #[cfg(feature = "opentelemetry")]
+    pub(crate) fn remove(&mut self, name: &str) {
+        self.0.remove(name);
     }
 
     /// Sets an entry of ours, which the limits and reserved names are not for.
@@ -76,6 +93,10 @@ impl Metadata {
     pub(crate) fn read(stored: Option<&str>) -> serde_json::Result<Self> {
         stored.map_or(Ok(Self::default()), |json| serde_json::from_str(json).map(Self))
     }
+}
+
+fn is_trace(name: &str) -> bool {
+    [Metadata::TRACEPARENT, Metadata::TRACESTATE].contains(&name)
 }
 
 /// Pub/Sub rejects a message with an attribute that starts with `goog`.

@@ -55,6 +55,11 @@ impl Filter {
         Self::all().status(Status::Completed)
     }
 
+    /// Rows that are completed or discarded.
+    pub fn finished() -> Self {
+        Self::all().within(Scope::Finished)
+    }
+
     /// Rows that have kept their status for longer than [`Staleness`] allows.
     pub fn stale() -> Self {
         Self { stale: true, ..Self::incomplete() }
@@ -68,9 +73,7 @@ impl Filter {
 
     /// The rows with these ids.
     pub fn ids(ids: impl IntoIterator<Item = i64>) -> Self {
-        let mut filter = Self::all();
-        filter.selection.ids = Some(ids.into_iter().collect());
-        filter
+        Self::all().among(ids)
     }
 
     /// Only rows with this status.
@@ -101,6 +104,19 @@ impl Filter {
         self
     }
 
+    /// Only rows whose whole last error matches `pattern`, in any case of ASCII letters. `*` stands
+    /// for any text, as in `"*connection refused*"`.
+    pub fn error(mut self, pattern: impl Into<String>) -> Self {
+        self.selection.error = Some(pattern.into());
+        self
+    }
+
+    /// Only rows with this id or a lower one. It keeps rows that come later out of a change.
+    pub fn up_to(mut self, id: i64) -> Self {
+        self.selection.until_id = Some(self.selection.until_id.map_or(id, |set| set.min(id)));
+        self
+    }
+
     /// Only rows published at least this long ago.
     pub fn min_age(self, age: Duration) -> Self {
         Self { min_age: Some(age), ..self }
@@ -117,12 +133,18 @@ impl Filter {
         Self { finished_for: Some(age), ..self }
     }
 
-    pub(super) fn statuses(mut self, statuses: &[Status]) -> Self {
+    /// Only rows with one of these statuses.
+    pub fn statuses(mut self, statuses: &[Status]) -> Self {
         let kept = narrow(&mut self.selection.statuses, statuses.to_vec());
-        let finished =
-            kept.iter().filter(|it| matches!(it, Status::Completed | Status::Discarded)).count();
+        let is_incomplete = kept.iter().all(|status| Status::INCOMPLETE.contains(status));
         // The scope says nothing new, but it lets the store use its index of incomplete rows.
-        if finished == 0 { self.within(Scope::Incomplete) } else { self }
+        if is_incomplete { self.within(Scope::Incomplete) } else { self }
+    }
+
+    /// Only rows with one of these ids.
+    pub fn among(mut self, ids: impl IntoIterator<Item = i64>) -> Self {
+        narrow(&mut self.selection.ids, ids.into_iter().collect());
+        self
     }
 
     pub(super) fn listeners(mut self, ids: Vec<String>) -> Self {

@@ -1,16 +1,24 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::store::{ListenerRecord, Member};
+use serde::Serialize;
+
+use crate::store::{ListenerRecord, Member, Profile};
 use crate::transport::{SUBSCRIPTION_LISTENER, TOPIC_LISTENER};
 
 /// A listener that the database has seen, and how the live instances stand to it.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Listener {
     /// What its rows store.
     pub id: String,
     /// The types that it handles.
     pub event_types: BTreeSet<String>,
+    /// The path of its handlers' module. A topic has none.
+    pub module: Option<String>,
+    /// The events that its rows come from, each with the path of its module.
+    pub sources: BTreeMap<String, String>,
+    /// For a subscription, the topic that feeds it.
+    pub topic: Option<String>,
     /// Whether an operator has paused it.
     pub paused: bool,
     /// The instances that deliver it.
@@ -22,9 +30,10 @@ pub struct Listener {
 }
 
 impl Listener {
-    pub(super) fn new(record: ListenerRecord, live: &[Member]) -> Self {
-        let ListenerRecord { id, event_types, paused, in_latest_start } = record;
-        let (knowing, others): (Vec<_>, Vec<_>) =
+    pub(super) fn new(record: ListenerRecord, live: &[&Member]) -> Self {
+        let ListenerRecord { id, profile, paused, in_latest_start, .. } = record;
+        let Profile { event_types, module, sources, topic } = profile;
+        let (knowing, others): (Vec<&Member>, Vec<_>) =
             live.iter().partition(|it| it.manifest.listeners.contains_key(&id));
         let orphaned = knowing.is_empty() && !(live.is_empty() && in_latest_start);
         let name = |member: &&Member| member.manifest.name.clone();
@@ -35,6 +44,9 @@ impl Listener {
             unknown_to: others.iter().filter(misses_it).map(name).collect(),
             id,
             event_types,
+            module,
+            sources,
+            topic,
             paused,
             orphaned,
         }

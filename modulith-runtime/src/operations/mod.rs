@@ -1,20 +1,34 @@
 //! Looking at rows and acting on them: what an operator does.
 
+mod activity;
+mod backlog;
+mod browse;
+mod failures;
 mod filter;
+mod health;
+mod json;
 mod listeners;
 mod publication;
+mod report;
 
 use std::sync::Arc;
 use std::time::SystemTime;
 
+pub use activity::Activity;
+pub(crate) use activity::{ACTIVITY_SPAN, minute_of};
+pub use backlog::Backlog;
+pub use browse::Page;
+pub use failures::{BlockedKey, FailureGroup};
 pub use filter::Filter;
+pub use health::{Health, HealthStatus, Problem, ProblemKind};
 pub use listeners::Listener;
 pub use publication::{Publication, Status};
+pub use report::{InstanceReport, ListenerReport, Report};
 
 use crate::dispatcher::Instance;
-use crate::store::{Change, Forget, Hint, Scope, Selection, Store};
+use crate::store::{Change, Forget, Hint, Member, Scope, Selection, Store};
 use crate::transport::SUBSCRIPTION_LISTENER;
-use crate::{Clock, Error, Result, Staleness};
+use crate::{Clock, Error, Result, Staleness, suggest};
 
 /// Changes go in steps of this many rows, so that none holds locks for long.
 const STEP: usize = 1000;
@@ -32,6 +46,7 @@ pub struct Operations {
     clock: Arc<dyn Clock>,
     staleness: Staleness,
     instance: Option<Arc<Instance>>,
+    progress: Arc<dyn Fn(u64) + Send + Sync>,
 }
 
 /// How many rows there are of each kind. See [`Filter`] for what each means.
@@ -53,7 +68,7 @@ impl Operations {
         clock: Arc<dyn Clock>,
         staleness: Staleness,
     ) -> Self {
-        Self { store, clock, staleness, instance: None }
+        Self { store, clock, staleness, instance: None, progress: Arc::new(drop) }
     }
 
     pub(crate) fn within(instance: &Arc<Instance>) -> Self {
@@ -64,6 +79,11 @@ impl Operations {
         }
     }
 
+    /// Calls `progress` after each step of a change, with the number of rows changed so far.
+    pub fn on_progress(self, progress: impl Fn(u64) + Send + Sync + 'static) -> Self {
+        Self { progress: Arc::new(progress), ..self }
+    }
+
     /// Up to `limit` rows, oldest first. For the next page, pass the last id as `after`.
     pub async fn list(
         &self,
@@ -71,11 +91,7 @@ impl Operations {
         after: Option<i64>,
         limit: usize,
     ) -> Result<Vec<Publication>> {
-        if limit > LONGEST_PAGE {
-            return Err(Error::Refused(format!(
-                "a page has at most {LONGEST_PAGE} rows; ask for more with `after`"
-            )));
-        }
+        check_page(limit)?;
         self.store.list(&self.select(filter.clone()).await?, after.unwrap_or(0), limit).await
     }
 
@@ -89,7 +105,7 @@ impl Operations {
         self.store.count(&self.select(filter.clone()).await?).await
     }
 
-    /// How many rows there are of each kind.
+    /// How many rows there are of each kind. It reads them all; [`report`](Self::report) does not.
     pub async fn counts(&self) -> Result<Counts> {
         Ok(Counts {
             incomplete: self.count(&Filter::incomplete()).await?,
@@ -186,7 +202,7 @@ impl Operations {
     /// so that a replay from the broker is handled again. Returns how many records that removed.
     pub async fn forget_inbox(&self, subscription: &str, since: SystemTime) -> Result<u64> {
         let listener = format!("{SUBSCRIPTION_LISTENER}{subscription}");
-        find(&self.listeners().await?, &listener)?;
+        self.listener(&listener).await?;
         self.forget(Forget::PublishedSince(&listener, since)).await
     }
 
@@ -202,15 +218,18 @@ impl Operations {
 
     /// Every listener that the database has seen.
     pub async fn listeners(&self) -> Result<Vec<Listener>> {
-        let mut live = self.store.members().await?;
-        live.retain(|member| member.alive);
-        Ok(self
-            .store
-            .listeners()
-            .await?
-            .into_iter()
-            .map(|record| Listener::new(record, &live))
-            .collect())
+        self.listeners_among(&self.store.members().await?).await
+    }
+
+    async fn listeners_among(&self, members: &[Member]) -> Result<Vec<Listener>> {
+        let live = Vec::from_iter(members.iter().filter(|member| member.alive));
+        let records = self.store.listeners().await?.into_iter();
+        Ok(records.map(|record| Listener::new(record, &live)).collect())
+    }
+
+    /// The listener with this id, or an error that suggests another.
+    pub async fn listener(&self, id: &str) -> Result<Listener> {
+        find(&self.listeners().await?, id).cloned()
     }
 
     /// Stops a listener's delivery on all instances, also across restarts. Its rows wait.
@@ -226,7 +245,7 @@ impl Operations {
     }
 
     async fn set_paused(&self, listener: &str, paused: bool) -> Result<()> {
-        find(&self.listeners().await?, listener)?;
+        self.listener(listener).await?;
         self.store.set_paused(listener, paused).await?;
         self.announce().await;
         Ok(())
@@ -246,6 +265,7 @@ impl Operations {
         loop {
             let ids = self.store.list_ids(&selection, after, STEP).await?;
             changed += self.apply(&ids, change).await?;
+            (self.progress)(changed);
             match ids.last() {
                 Some(&last) if ids.len() == STEP => after = last,
                 _ => return Ok(changed),
@@ -286,6 +306,13 @@ impl std::fmt::Debug for Operations {
     }
 }
 
+fn check_page(limit: usize) -> Result<()> {
+    match limit {
+        ..=LONGEST_PAGE => Ok(()),
+        _ => Err(Error::Refused(format!("a page has at most {LONGEST_PAGE} rows; ask for fewer"))),
+    }
+}
+
 fn only_failed(filter: &Filter) -> Filter {
     filter.clone().statuses(&[Status::Failed, Status::Abandoned])
 }
@@ -303,10 +330,7 @@ fn suited_to(filter: Filter, receiver: &Listener, listeners: &[Listener]) -> Fil
 
 fn find<'a>(listeners: &'a [Listener], id: &str) -> Result<&'a Listener> {
     listeners.iter().find(|listener| listener.id == id).ok_or_else(|| {
-        let known: Vec<_> = listeners.iter().map(|listener| listener.id.as_str()).collect();
-        Error::Refused(format!(
-            "no instance has had a listener `{id}`; the known ones are: {}",
-            known.join(", ")
-        ))
+        let help = suggest::help(id, listeners.iter().map(|it| it.id.as_str()), "the known ones");
+        Error::Refused(format!("no instance has had a listener `{id}`; {help}"))
     })
 }

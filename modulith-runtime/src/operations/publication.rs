@@ -1,12 +1,15 @@
 use std::fmt;
+use std::str::FromStr;
 use std::time::SystemTime;
 
+use serde::Serialize;
 use uuid::Uuid;
 
-use crate::Metadata;
+use super::json;
+use crate::{Error, Metadata, suggest};
 
 /// One row: an event on its way to one listener or topic.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Publication {
     /// Ascending, and never reused.
@@ -29,21 +32,26 @@ pub struct Publication {
     /// Whether it waits for an earlier row of its key.
     pub parked: bool,
     /// When it was published.
+    #[serde(serialize_with = "json::date")]
     pub publication_date: SystemTime,
     /// When it was completed or discarded.
+    #[serde(serialize_with = "json::optional_date")]
     pub completion_date: Option<SystemTime>,
     /// How many runs were recorded.
     pub completion_attempts: u32,
     /// When it was last resubmitted.
+    #[serde(serialize_with = "json::optional_date")]
     pub last_resubmission_date: Option<SystemTime>,
     /// When its retry or delay is, or was, due.
+    #[serde(serialize_with = "json::optional_date")]
     pub next_attempt_date: Option<SystemTime>,
     /// The last failure's error chain, after the reason if it was discarded.
     pub last_error: Option<String>,
 }
 
 /// Where a row stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
 #[non_exhaustive]
 pub enum Status {
     /// It waits for its first run, or is in one that is still short.
@@ -74,6 +82,10 @@ impl Status {
         Self::Discarded,
     ];
 
+    /// The statuses of a row that is neither completed nor discarded.
+    pub const INCOMPLETE: &[Self] =
+        &[Self::Published, Self::Processing, Self::Failed, Self::Resubmitted, Self::Abandoned];
+
     /// The text in the `status` column.
     pub fn as_str(self) -> &'static str {
         match self {
@@ -91,5 +103,18 @@ impl Status {
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.as_str())
+    }
+}
+
+/// Takes any letter case.
+impl FromStr for Status {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let known = Self::ALL.iter().find(|it| it.as_str().eq_ignore_ascii_case(text.trim()));
+        known.copied().ok_or_else(|| {
+            let help = suggest::help(text, Self::ALL.iter().map(|it| it.as_str()), "the statuses");
+            Error::Refused(format!("there is no status {text:?}; {help}"))
+        })
     }
 }

@@ -9,7 +9,7 @@ use uuid::Uuid;
 use super::Outlet;
 use super::outlet::Outgoing;
 use crate::store::{Lane, NewRow};
-use crate::{Error, Event, Externalize, Metadata, Result, Serializer, clock, limits};
+use crate::{Error, Event, Externalize, Metadata, Result, Serializer, clock, limits, telemetry};
 
 /// What all rows of a topic are ordered by when externalizing is serial.
 const SERIAL_KEY: &str = "";
@@ -21,6 +21,8 @@ pub(crate) struct FanOut {
     pub outlets: HashMap<TypeId, Vec<(Arc<str>, Outlet)>>,
     pub externalize: Externalize,
     pub serializer: Arc<dyn Serializer>,
+    /// Under the test kit every event gets one more row, for this listener.
+    pub journal: Option<Arc<str>>,
 }
 
 /// One listener's interest in one type of event.
@@ -31,8 +33,9 @@ pub(crate) struct Interest {
 }
 
 /// What all rows of one event share.
-pub(super) struct Occasion<'a> {
-    event_id: Uuid,
+#[derive(Clone, Copy)]
+pub(crate) struct Occasion<'a> {
+    pub event_id: Uuid,
     metadata: &'a Metadata,
     now: SystemTime,
     delay: Option<Duration>,
@@ -41,6 +44,13 @@ pub(super) struct Occasion<'a> {
 impl<'a> Occasion<'a> {
     pub fn new(metadata: &'a Metadata, now: SystemTime, delay: Option<Duration>) -> Self {
         Self { event_id: Uuid::now_v7(), metadata, now, delay }
+    }
+
+    /// Makes rows in the span of their publication, with its trace context in their metadata.
+    fn traced<T>(&self, event_type: &str, make: impl FnOnce(&Occasion<'_>) -> T) -> T {
+        let span = telemetry::publishing(event_type, self.event_id);
+        let metadata = telemetry::with_trace(self.metadata, &span, event_type);
+        span.in_scope(|| make(&Occasion { metadata: &metadata, ..*self }))
     }
 
     fn row(&self, listener: &Arc<str>, ordered: bool, content: Content) -> NewRow {
@@ -71,10 +81,11 @@ struct Content {
 
 impl FanOut {
     /// The rows for `event`: one for each listener that wants it, and one for each message.
-    pub(super) fn event<E: Event>(&self, event: E, occasion: &Occasion<'_>) -> Result<Vec<NewRow>> {
+    pub fn event<E: Event>(&self, event: E, occasion: &Occasion<'_>) -> Result<Vec<NewRow>> {
         let rows = (E::JSON.write)(&event).and_then(|json| {
             (E::JSON.read)(&json).map_err(unreadable)?;
-            self.rows(&event, E::NAME, json, event.ordering_key(), occasion)
+            occasion
+                .traced(E::NAME, |it| self.rows(&event, E::NAME, json, event.ordering_key(), it))
         });
         rows.map_err(|why| Error::Refused(format!("cannot publish `{}`: {why}", E::NAME)))
     }
@@ -88,7 +99,7 @@ impl FanOut {
         let outlets = self.outlets.get(&TypeId::of::<T>());
         let rows = match outlets {
             Some(outlets) if outlets.iter().all(|(_, outlet)| outlet.is_route) => {
-                self.messages(value, ("", None), occasion)
+                occasion.traced(type_name::<T>(), |it| self.messages(value, ("", None), it))
             }
             Some(_) => Err("it is an event; call `publish`".into()),
             None => Err("it has no route; give the builder one with `.route(…)`".into()),
@@ -118,6 +129,7 @@ impl FanOut {
         Ok((interests.filter(|it| it.condition.is_none_or(|holds| holds(event))))
             .map(|it| occasion.row(&it.listener, it.ordered, content.clone()))
             .chain(messages)
+            .chain(self.journal.iter().map(|journal| occasion.row(journal, false, content.clone())))
             .collect())
     }
 

@@ -12,8 +12,7 @@ use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use fan_out::Occasion;
-pub(crate) use fan_out::{FanOut, Interest};
+pub(crate) use fan_out::{FanOut, Interest, Occasion};
 pub use lazy::LazyTx;
 use lent::Lent;
 pub(crate) use outlet::Outlet;
@@ -23,7 +22,7 @@ pub(crate) use tx::Handled;
 pub use tx::Tx;
 
 use crate::dispatcher::Instance;
-use crate::store::{Begin, Database, Transactions};
+use crate::store::{Begin, Database, NewRow, Transactions};
 use crate::{Event, Metadata, Result};
 
 /// What it takes to publish on one database.
@@ -34,12 +33,24 @@ pub(crate) struct Publisher<DB: Database> {
     /// Keeps handlers from taking all of the application's connections.
     handler_permits: Arc<Semaphore>,
     lent: Lent,
+    /// The test kit's tables of all published events. Being in the same database, they see
+    /// rollbacks and savepoints as the rows do.
+    journal: Option<Arc<DB::Store>>,
 }
 
+/// No listener has this id.
+const JOURNAL: &str = "";
+
 impl<DB: Database> Publisher<DB> {
-    pub fn new(instance: Arc<Instance>, store: Arc<DB::Store>, fan_out: FanOut) -> Self {
+    pub fn new(
+        instance: Arc<Instance>,
+        store: Arc<DB::Store>,
+        fan_out: FanOut,
+        journal: Option<Arc<DB::Store>>,
+    ) -> Self {
         let handler_permits = Arc::new(Semaphore::new(store.handler_transactions()));
-        Self { instance, fan_out, store, handler_permits, lent: Lent::default() }
+        let fan_out = FanOut { journal: journal.is_some().then(|| JOURNAL.into()), ..fan_out };
+        Self { instance, fan_out, store, handler_permits, lent: Lent::default(), journal }
     }
 
     pub async fn handler_permit(&self) -> Option<OwnedSemaphorePermit> {
@@ -68,10 +79,23 @@ impl<DB: Database> Publisher<DB> {
     ) -> Result<()> {
         let rows =
             self.fan_out.event(event, &Occasion::new(metadata, self.instance.clock.now(), None))?;
-        if let Some(rows) = self.lent.add(lent::address(transaction), rows) {
-            self.store.insert(transaction, &rows, false).await?;
+        if let Some(mut rows) = self.lent.add(lent::address(transaction), rows) {
+            self.insert(transaction, &mut rows, false).await?;
             self.instance.hub.expect(&rows);
         }
         Ok(())
+    }
+
+    async fn insert(
+        &self,
+        connection: &mut DB::Connection,
+        rows: &mut Vec<NewRow>,
+        begun_here: bool,
+    ) -> Result<()> {
+        if let Some(journal) = &self.journal {
+            let entries = Vec::from_iter(rows.extract_if(.., |row| &*row.listener == JOURNAL));
+            journal.insert(connection, &entries, begun_here).await?;
+        }
+        self.store.insert(connection, rows, begun_here).await
     }
 }

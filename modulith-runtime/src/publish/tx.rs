@@ -93,13 +93,16 @@ impl<DB: Database> Tx<DB> {
     /// Sends a value that is no event along its [`Route`](crate::Route)s when the transaction commits.
     pub fn externalize<T: 'static>(&mut self, value: &T) -> Ready<Result<()>> {
         let rows = self.publisher.fan_out.routed(value, &self.occasion(None));
-        ready(rows.map(|rows| self.rows.extend(rows)))
+        ready(rows.map(|rows| self.add(rows)))
     }
 
     fn collect<E: Event>(&mut self, event: E, delay: Option<Duration>) -> Result<()> {
-        let rows = self.publisher.fan_out.event(event, &self.occasion(delay))?;
-        self.rows.extend(rows);
+        self.add(self.publisher.fan_out.event(event, &self.occasion(delay))?);
         Ok(())
+    }
+
+    pub(crate) fn add(&mut self, rows: Vec<NewRow>) {
+        self.rows.extend(rows);
     }
 
     fn occasion(&self, delay: Option<Duration>) -> Occasion<'_> {
@@ -115,8 +118,7 @@ impl<DB: Database> Tx<DB> {
         name: impl Into<String>,
         value: impl Into<String>,
     ) -> Result<()> {
-        let set = self.metadata.set(name.into(), value.into());
-        set.map_err(|fault| Error::Refused(format!("metadata refused: {fault}")))
+        self.metadata.set_by_user(name.into(), value.into())
     }
 
     /// Stores the events and commits. Once begun, it goes on even if this future is dropped.
@@ -130,13 +132,13 @@ impl<DB: Database> Tx<DB> {
         to_the_end(async move {
             let publisher = self.publisher.clone();
             let Publisher { store, instance, .. } = &*publisher;
-            let rows = self.take_rows();
+            let mut rows = self.take_rows();
             let begun_here = self.open().permit.is_some();
             // The rows go in last, so that their ids follow the order of the application's own
             // row locks. Each write also proves that the transaction is still alive.
             let is_handlers = !handled.rows.is_empty() || handled.inbox.is_some();
             if !rows.is_empty() || !is_handlers {
-                store.insert(self.conn(), &rows, begun_here).await?;
+                publisher.insert(self.conn(), &mut rows, begun_here).await?;
             }
             if let Some(records) = &handled.inbox
                 && store.remember_in(self.conn(), records).await? < records.messages.len() as u64

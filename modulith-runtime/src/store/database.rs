@@ -113,6 +113,16 @@ pub trait Transactions<DB: Database> {
         records: &InboxRecords,
     ) -> Result<u64>;
 
+    /// Replaces the text that says how far a listener's time events have been published, if that
+    /// is `from`. It waits for another transaction that has replaced it.
+    async fn turn_calendar(
+        &self,
+        connection: &mut DB::Connection,
+        listener: &str,
+        from: &str,
+        to: &str,
+    ) -> Result<bool>;
+
     /// Commits.
     async fn commit(&self, transaction: DB::Transaction<'static>) -> Result<()>;
 

@@ -50,10 +50,24 @@ pub struct Manifest {
     pub name: String,
     /// Whether it delivers its listeners' rows.
     pub delivers: bool,
-    /// The listeners that it writes rows for, each with its event types.
-    pub listeners: BTreeMap<String, BTreeSet<String>>,
+    /// The listeners that it writes rows for.
+    pub listeners: BTreeMap<String, Profile>,
     /// The event types of its modules.
     pub events: BTreeSet<String>,
+}
+
+/// What an instance says of one listener.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Profile {
+    /// The types of its rows. A subscription's may be of any.
+    pub event_types: BTreeSet<String>,
+    /// The module of its handlers. A topic has none.
+    pub module: Option<String>,
+    /// The events that its rows come from, each with its module.
+    pub sources: BTreeMap<String, String>,
+    /// For a subscription, the topic that feeds it.
+    pub topic: Option<String>,
 }
 
 /// An instance.

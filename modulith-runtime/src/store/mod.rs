@@ -8,6 +8,7 @@
 
 mod database;
 mod inbox;
+mod insight;
 mod lanes;
 mod leases;
 mod queue;
@@ -19,19 +20,20 @@ use async_trait::async_trait;
 
 pub use database::{Begin, Database, NewRow, Permit, Pool, Transactions};
 pub use inbox::{Forget, Inbox, InboxRecords, Seen};
+pub use insight::{Insight, Sample, Waiting};
 pub(crate) use lanes::stable_hash;
 pub use lanes::{Lane, Lanes};
-pub use leases::{Claim, Hint, Leases, Manifest, Member};
+pub use leases::{Claim, Hint, Leases, Manifest, Member, Profile};
 pub use queue::{
     Completion, Failure, Outcomes, Page, Place, Promoted, Queue, Retry, Row, Survey, Sweep,
 };
-pub use records::{Change, ListenerRecord, Records, Scope, Selection};
+pub use records::{Change, GLIMPSE_CHARS, ListenerRecord, Records, Scope, Selection};
 
 use crate::Result;
 
 /// All that the dispatcher and the operations need of a database.
 #[async_trait]
-pub trait Store: Queue + Leases + Inbox + Records + Send + Sync + 'static {
+pub trait Store: Queue + Leases + Inbox + Records + Insight + Send + Sync + 'static {
     /// Brings the tables to this version, or with `apply` off only checks that they are there.
     /// Instances may call it at the same time. Tables of a newer version are refused.
     async fn migrate(&self, apply: bool) -> Result<()>;

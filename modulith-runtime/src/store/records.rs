@@ -1,13 +1,16 @@
 //! The part of a store that the operations use.
 
-use std::collections::BTreeSet;
 use std::time::SystemTime;
 
 use async_trait::async_trait;
 use uuid::Uuid;
 
+use super::Profile;
 use crate::Result;
 use crate::operations::{Publication, Status};
+
+/// How much of a payload and of an error [`Records::glimpse`] reads.
+pub const GLIMPSE_CHARS: usize = 300;
 
 /// Finds and changes rows for an operator. The archive counts as part of the table.
 #[async_trait]
@@ -22,6 +25,11 @@ pub trait Records {
 
     /// The ids of the rows that [`list`](Self::list) would return.
     async fn list_ids(&self, selection: &Selection, after: i64, limit: usize) -> Result<Vec<i64>>;
+
+    /// The last `limit` selected rows, from the highest id down. They have no metadata, and at
+    /// most [`GLIMPSE_CHARS`] of their payload and error. With a key, an event id, or one listener
+    /// and `FAILED` or `ABANDONED`, its cost must not grow with the other rows.
+    async fn glimpse(&self, selection: &Selection, limit: usize) -> Result<Vec<Publication>>;
 
     /// How many rows are selected.
     async fn count(&self, selection: &Selection) -> Result<u64>;
@@ -49,6 +57,10 @@ pub struct Selection {
     pub statuses: Option<Vec<Status>>,
     /// It has one of these ids.
     pub ids: Option<Vec<i64>>,
+    /// Its id is no lower.
+    pub from_id: Option<i64>,
+    /// Its id is no higher.
+    pub until_id: Option<i64>,
     /// It belongs to one of these listeners.
     pub listeners: Option<Vec<String>>,
     /// It has one of these types.
@@ -57,6 +69,8 @@ pub struct Selection {
     pub event_id: Option<Uuid>,
     /// It has this ordering key.
     pub key: Option<String>,
+    /// Its whole error matches this, in any case of ASCII letters. `*` stands for any text.
+    pub error: Option<String>,
     /// It was published no earlier.
     pub published_from: Option<SystemTime>,
     /// It was published no later.
@@ -94,12 +108,14 @@ pub enum Change<'a> {
 }
 
 /// A listener as the last instance to start with it described it.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ListenerRecord {
     /// What its rows store.
     pub id: String,
-    /// The types that it handles.
-    pub event_types: BTreeSet<String>,
+    /// What that instance said of it.
+    pub profile: Profile,
+    /// See [`Transactions::turn_calendar`](super::Transactions::turn_calendar). At first it is empty.
+    pub calendar: String,
     /// Whether an operator has paused it.
     pub paused: bool,
     /// Whether the instance that started last knew it.

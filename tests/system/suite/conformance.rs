@@ -93,7 +93,7 @@ async fn join(db: &Fixture, lease: Duration) -> (<Db as Database>::Store, Uuid) 
     store.migrate(true).await.unwrap();
     let manifest = Manifest {
         delivers: true,
-        listeners: [(LISTENER.into(), [].into())].into(),
+        listeners: [(LISTENER.into(), Default::default())].into(),
         ..Manifest::default()
     };
     store.join(instance, &manifest, lease).await.unwrap();

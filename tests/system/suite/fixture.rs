@@ -56,6 +56,17 @@ impl Fixture {
         self.numbers(sql).await[0]
     }
 
+    /// Makes the next row's id at least `id`.
+    pub async fn skip_ids(&self, id: i64) {
+        self.execute(&match Db::IS_SQLITE {
+            true => {
+                format!("UPDATE sqlite_sequence SET seq = {id} WHERE name = 'event_publication'")
+            }
+            false => format!("ALTER TABLE event_publication ALTER id RESTART {id}"),
+        })
+        .await;
+    }
+
     /// What handlers have written, in order.
     pub async fn effects(&self) -> Vec<i64> {
         self.numbers("SELECT n FROM effects ORDER BY id").await

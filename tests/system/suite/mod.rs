@@ -1,9 +1,12 @@
 //! The tests that every store must pass. `super::Db` is the store's database.
 
+mod command_line;
 mod conformance;
 mod failures;
 pub mod fixture;
+pub mod insight;
 mod instances;
+mod kit;
 mod lifecycle;
 pub mod listeners;
 mod operations;
@@ -13,6 +16,7 @@ mod publishing;
 mod scale;
 mod schema;
 pub mod subscribers;
+mod time_events;
 mod transactions;
 
 pub mod prelude {

@@ -130,3 +130,27 @@ async fn delivery_keeps_up_while_a_reader_holds_a_snapshot() {
     assert_eq!(probe.started().len(), 20_000);
     probe.assert_key_order();
 }
+
+#[apply(scenario)]
+async fn looking_costs_the_same_whatever_the_backlog() {
+    let mut work = Vec::new();
+    for backlog in [15_000, 75_000] {
+        let db = with_rows(backlog, "ANALYZE").await;
+        let look = async |pool| {
+            let operations = Modulith::<Db>::builder(pool).operations().await.unwrap();
+            let found = operations.report().await.unwrap().listeners[0].backlog;
+            assert!(
+                found.estimated && found.incomplete.abs_diff(backlog as u64) < 1_000,
+                "{found:?}"
+            );
+            assert!(operations.failures().await.unwrap().is_empty());
+            let row = operations.browse(&Filter::all().key("7"), 10).await.unwrap().rows.remove(9);
+            assert_eq!(
+                operations.browse(&Filter::all().event_id(row.event_id), 10).await.unwrap().rows,
+                [row]
+            );
+        };
+        work.push(Db::work_of(&db.place.url, look).await);
+    }
+    assert!(work[1] < work[0] * 5 / 4, "{work:?}");
+}

@@ -1,6 +1,8 @@
 //! What tests stand on: databases, scripted handlers, processes, and faults on the wire.
 
+pub mod browser;
 pub mod cluster;
+pub mod command;
 pub mod database;
 pub mod emulator;
 pub mod logs;

@@ -22,7 +22,7 @@ pub struct Node {
 impl Node {
     pub fn spawn(url: &str, settings: &[(&str, &str)]) -> Self {
         let mut command = Command::new(env!("CARGO_BIN_EXE_node"));
-        command.arg(url).env_clear().env("HOSTNAME", "same-host").envs(settings.iter().copied());
+        command.arg(url).env_clear().envs(settings.iter().copied());
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

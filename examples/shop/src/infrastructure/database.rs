@@ -4,7 +4,7 @@ use sqlx::Pool;
 
 use crate::shared::Db;
 
-const TABLES: &str = "
+pub const TABLES: &str = "
     CREATE TABLE IF NOT EXISTS orders (id TEXT PRIMARY KEY, customer_id TEXT NOT NULL, cents BIGINT NOT NULL);
     CREATE TABLE IF NOT EXISTS notifications (order_id TEXT PRIMARY KEY);
     CREATE TABLE IF NOT EXISTS parcels (order_id TEXT NOT NULL, customer_id TEXT NOT NULL, number BIGINT NOT NULL);";

@@ -8,6 +8,8 @@ use serde::Serialize;
 use uuid::Uuid;
 
 pub use broker::broker;
+#[cfg(test)]
+pub use database::TABLES;
 pub use database::database;
 
 use crate::order::OrderCompleted;

@@ -1,23 +1,18 @@
-use std::time::Duration;
-
 use axum::body::{Body, to_bytes};
 use axum::http::Request;
-use modulith::LocalBroker;
+use modulith::admin::{Access, Permission};
+use modulith::testing::TestApp;
 use serde_json::{Value, json};
 use tower::ServiceExt;
 
 /// A store with one customer and five of the article `tea`.
 struct Store {
-    app: store::App,
-    broker: LocalBroker,
-    _directory: tempfile::TempDir,
+    app: TestApp<sqlx::Sqlite>,
 }
 
 impl Store {
     async fn open() -> Self {
-        let (directory, broker) = (tempfile::tempdir().unwrap(), LocalBroker::new());
-        let app = store::start(&directory.path().join("store.db"), broker.clone()).await.unwrap();
-        let store = Self { app, broker, _directory: directory };
+        let store = Self { app: TestApp::everything().prepare(store::create_tables).start().await };
         let user = store.send("POST", "/users", json!({ "name": "Ada" })).await;
         assert_eq!(user, (201, json!({ "id": 1, "name": "Ada" })));
         assert_eq!(store.send("PUT", "/stock/tea", json!({ "quantity": 5 })).await.0, 200);
@@ -28,7 +23,8 @@ impl Store {
         let request =
             Request::builder().method(method).uri(path).header("content-type", "application/json");
         let request = request.body(Body::from(body.to_string())).unwrap();
-        let response = store::router(self.app.clone()).oneshot(request).await.unwrap();
+        let router = store::router(self.app.clone(), Access::check(async |_| Permission::Read));
+        let response = router.oneshot(request).await.unwrap();
         let status = response.status().as_u16();
         let body = to_bytes(response.into_body(), usize::MAX).await.unwrap();
         (status, serde_json::from_slice(&body).unwrap_or(json!(String::from_utf8_lossy(&body))))
@@ -36,13 +32,12 @@ impl Store {
 
     /// Reads once every event has been delivered.
     async fn get(&self, path: &str) -> Value {
-        let idle = tokio::time::timeout(Duration::from_secs(30), self.app.wait_until_idle());
-        idle.await.expect("events are still being delivered").unwrap();
+        self.app.assert_no_failures().await;
         self.send("GET", path, Value::Null).await.1
     }
 
-    fn sent(&self, topic: &str) -> Vec<String> {
-        let messages = self.broker.messages(topic);
+    async fn sent(&self, topic: &str) -> Vec<String> {
+        let messages = self.app.sent(topic).await;
         messages.iter().map(|message| message.attribute("eventType").unwrap().to_owned()).collect()
     }
 }
@@ -64,9 +59,8 @@ async fn an_order_and_its_cancellation_reach_the_stock_the_inbox_and_the_broker(
         store.get("/users/1/notifications").await,
         json!(["Welcome, Ada.", "Order 1 is placed.", "Order 1 is cancelled."])
     );
-    assert_eq!(store.sent("orders"), ["OrderPlaced", "OrderCancelled"]);
-    assert_eq!(store.sent("restocking"), ["StockRanLow"]);
-    store.app.shutdown().await.unwrap();
+    assert_eq!(store.sent("orders").await, ["OrderPlaced", "OrderCancelled"]);
+    assert_eq!(store.sent("restocking").await, ["StockRanLow"]);
 }
 
 #[tokio::test]
@@ -83,6 +77,12 @@ async fn a_refused_order_changes_nothing_and_tells_nobody() {
 
     assert_eq!(store.get("/stock/tea").await["quantity"], 5);
     assert_eq!(store.get("/users/1/notifications").await, json!(["Welcome, Ada."]));
-    assert!(store.sent("orders").is_empty() && store.sent("restocking").is_empty());
-    store.app.shutdown().await.unwrap();
+    assert!(store.sent("orders").await.is_empty() && store.sent("restocking").await.is_empty());
+}
+
+#[tokio::test]
+async fn the_dashboard_and_the_health_check_are_mounted() {
+    let store = Store::open().await;
+    assert_eq!(store.get("/health").await, "up");
+    assert_eq!(store.get("/admin/api/report").await["listeners"][0]["id"], "notifications.inbox");
 }

@@ -99,10 +99,8 @@ impl<DB: Database> Invoker<DB> {
         let takes_app = |need: &Need| matches!(need, Need::Database { transaction: None, .. });
         handler.needs.iter().any(takes_app).then(|| Modulith {
             shared: self.shared.clone(),
-            holder: Holder::Handler {
-                metadata: Arc::new(metadata.clone()),
-                needs_permit: handler.transaction().is_none(),
-            },
+            holder: Holder::Handler { needs_permit: handler.transaction().is_none() },
+            metadata: Arc::new(metadata.clone()),
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Selects an instance's registrations and finds every way in which they do not fit together.
 
 mod listeners;
+mod manifest;
 mod outlets;
 mod subscriptions;
 
@@ -16,9 +17,8 @@ pub(super) use subscriptions::Subscribed;
 use crate::event::EventDef;
 use crate::handler::{HandlerDef, Need, Options, States};
 use crate::publish::{FanOut, Interest, Outlet};
-use crate::store::Manifest;
 use crate::transport::{TOPIC_LISTENER, Topology};
-use crate::{Config, Database, Error, Externalize, Module, Result, Serializer};
+use crate::{Config, Database, Error, Externalize, Result, Serializer, module};
 
 /// What `Route::into_outlet` gave.
 pub(super) type Routed = Result<(TypeId, Outlet), String>;
@@ -37,9 +37,9 @@ pub(super) struct Wiring {
 
 impl Wiring {
     /// The registrations of `modules`, or all that are linked.
-    pub fn select(modules: Option<&[Module]>, routes: &[Routed], config: &Config) -> Self {
+    pub fn select(modules: Option<&[String]>, routes: &[Routed], config: &Config) -> Self {
         let selected =
-            |path: &str| modules.is_none_or(|all| all.iter().any(|it| it.contains(path)));
+            |path: &str| modules.is_none_or(|all| all.iter().any(|it| module::contains(it, path)));
         let mut mistakes = config.mistakes();
         let listeners = listeners::select(&selected, &mut mistakes);
         let subscriptions = subscriptions::select(&selected, config, &mut mistakes);
@@ -123,27 +123,6 @@ impl Wiring {
         if self.sends() { self.outlets.topics(has_transport) } else { Vec::new() }
     }
 
-    pub fn manifest(&self, delivers: bool, has_transport: bool) -> Manifest {
-        let listeners = (self.listeners.iter()).map(|it| {
-            (it.id.to_string(), it.members.iter().map(|it| it.event.name.into()).collect())
-        });
-        let topics = self.topics(has_transport).into_iter().map(|topic| {
-            (
-                topic_listener(&topic.name).to_string(),
-                topic.messages.into_iter().map(|it| it.name).collect(),
-            )
-        });
-        let subscriptions =
-            self.subscriptions.iter().map(|it| (it.listener.to_string(), [].into()));
-        let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "process".into());
-        Manifest {
-            name: format!("{host}:{}", std::process::id()),
-            delivers,
-            listeners: listeners.chain(topics).chain(subscriptions).collect(),
-            events: self.own_events.iter().map(|event| event.name.into()).collect(),
-        }
-    }
-
     pub fn fan_out(&self, serializer: Arc<dyn Serializer>) -> FanOut {
         let (mut interests, mut outlets) =
             (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
@@ -162,7 +141,7 @@ impl Wiring {
                 .or_default()
                 .push((topic_listener(&outlet.topic), outlet.clone()));
         }
-        FanOut { interests, outlets, externalize: self.externalize, serializer }
+        FanOut { interests, outlets, externalize: self.externalize, serializer, journal: None }
     }
 }
 

@@ -69,15 +69,11 @@ impl Consumer {
     ) {
         let Self { listener, subscription, settings, retry, mut source, subscribers, counter } =
             self;
+        let Some(slot) = instance.hub.slot(&listener).cloned() else { return };
         let pushed = source.is_pushed();
         let solitude = (!pushed).then_some(solitude);
-        let runner = Arc::new(Runner {
-            listener,
-            subscribers,
-            retry,
-            solitude,
-            complaints: Default::default(),
-        });
+        let runner =
+            Arc::new(Runner { slot, subscribers, retry, solitude, complaints: Default::default() });
         let mut intake = Intake::new(&subscription, settings, pushed, counter);
         let mut runs = Runs::new();
         let consuming = consume(&instance, &mut *source, &runner, &mut intake, &mut runs);

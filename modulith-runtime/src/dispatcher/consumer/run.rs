@@ -7,6 +7,7 @@ use tokio::sync::RwLock;
 
 use super::Subscribers;
 use crate::dispatcher::quiet::Complaints;
+use crate::dispatcher::slot::Slot;
 use crate::dispatcher::{RetryPolicy, caught};
 use crate::handler::{Fault, Verdict};
 use crate::store::{Retry, Row};
@@ -28,7 +29,8 @@ pub(super) enum Answer {
 }
 
 pub(super) struct Runner {
-    pub listener: Arc<str>,
+    /// That of the listener which stands for the subscription.
+    pub slot: Arc<Slot>,
     pub subscribers: Box<dyn Subscribers>,
     pub retry: RetryPolicy,
     /// Absent for pushed messages: their sender may be a run of this instance, which has the lock.
@@ -43,10 +45,14 @@ impl Runner {
             None => None,
         };
         let reserved = self.subscribers.reserve(&rows[0]).await;
-        let answer = match caught(self.subscribers.deliver(&rows, reserved)).await {
-            Ok(_) => Answer::Ack,
+        let delivery = caught(self.subscribers.deliver(&rows, reserved));
+        let answer = match self.slot.meter.measure(&rows, delivery).await {
+            Ok(_) => {
+                self.complaints.succeeded(&self.slot.listener, &rows[0]);
+                Answer::Ack
+            }
             Err(Fault { verdict: Verdict::NotStarted, reason }) => {
-                self.complaints.waits(&self.listener, &reason);
+                self.complaints.waits(&self.slot.listener, &reason);
                 Answer::Wait(Refusal::new(reason, PAUSE_AFTER_INTERRUPTION))
             }
             Err(_) if rows.len() > 1 => Answer::Split,
@@ -58,7 +64,8 @@ impl Runner {
     async fn failed(&self, row: &mut Row, fault: Fault) -> Answer {
         let verdict = fault.verdict;
         let failure = self.retry.judge(row, fault);
-        self.complaints.failed(&self.listener, row, verdict, &failure);
+        self.slot.meter.count(&failure);
+        self.complaints.failed(&self.slot.listener, row, verdict, &failure);
         row.failures = failure.failures;
         let (reason, delay) = match failure.retry {
             Retry::Now => (failure.reason, Duration::ZERO),
@@ -66,7 +73,7 @@ impl Runner {
             Retry::Never => match caught(self.subscribers.set_aside(row, &failure)).await {
                 Ok(()) => return Answer::Ack,
                 Err(fault) => {
-                    self.complaints.waits(&self.listener, &fault.reason);
+                    self.complaints.waits(&self.slot.listener, &fault.reason);
                     (fault.reason, self.retry.backoff.start)
                 }
             },

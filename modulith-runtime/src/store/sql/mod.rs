@@ -1,6 +1,7 @@
 //! The store on SQL databases. What they share is written once, over a [`Dialect`].
 
 mod inbox;
+mod insight;
 mod leases;
 mod migrations;
 #[cfg(feature = "postgres")]
@@ -59,6 +60,11 @@ pub trait Dialect: Send + Sync + 'static {
 
     /// Whether `column` is among the ids in `parameter`.
     fn among(column: &str, parameter: &str) -> String;
+
+    /// Whether the row's key is `parameter`, in a form that the index of all keys serves.
+    fn has_key(parameter: &str) -> String {
+        format!("ordering_key = {parameter}")
+    }
 
     /// What follows a table's name to keep the query on `index`.
     fn using(index: &str) -> String;

@@ -43,6 +43,9 @@ pub(super) const BLOCKING: Index = Index {
     condition: "ordered AND waits_for IN ('TIME', 'OPERATOR')",
     order: "ordering_key, id",
 };
+pub(super) const FAILED: Index =
+    Index { name: "failed", condition: IS_FAILED, order: "status, id" };
+pub(super) const IS_FAILED: &str = "status IN ('FAILED', 'ABANDONED')";
 
 impl Index {
     /// A subquery for `columns` of the first `limit` rows in this index that meet `condition`.
@@ -73,7 +76,7 @@ impl Index {
     }
 }
 
-fn of_key(listener: &str, key: &str) -> String {
+pub(super) fn of_key(listener: &str, key: &str) -> String {
     format!("listener_id = {listener} AND ordering_key BETWEEN {key} AND {key}")
 }
 

@@ -5,16 +5,15 @@ use std::time::SystemTime;
 
 use async_trait::async_trait;
 
-use super::queue::{BLOCKING, READY, TIMED};
+use super::queue::{BLOCKING, IS_FAILED, READY, TIMED};
 use super::statement::{Columns, Statement, Value, unexpected};
 use super::{Access, Dialect, SqlStore};
 use crate::operations::{Publication, Status};
-use crate::store::{Change, Lane, ListenerRecord, Records, Scope, Selection};
+use crate::store::{Change, GLIMPSE_CHARS, Lane, ListenerRecord, Records, Scope, Selection};
 use crate::{Metadata, Result};
 
-const COLUMNS: &str = "id, event_id, listener_id, event_type, ordering_key, serialized_event, metadata, status, \
-     waits_for, publication_date, completion_date, completion_attempts, last_resubmission_date, \
-     next_attempt_date, last_error";
+const FACTS: &str = "id, event_id, listener_id, event_type, ordering_key, status, waits_for, publication_date, \
+     completion_date, completion_attempts, last_resubmission_date, next_attempt_date";
 
 impl<D: Dialect> SqlStore<D> {
     /// A query for `columns` of the selected rows, in the archive too. `rest` follows the conditions.
@@ -55,6 +54,12 @@ impl<D: Dialect> SqlStore<D> {
         self.dialect.query(Access::Operator, statement).await
     }
 
+    pub(super) fn turning_calendar(&self, listener: &str, from: &str, to: &str) -> Statement {
+        let table = &self.tables.listener;
+        let sql = format!("UPDATE {table} SET calendar = $3 WHERE id = $1 AND calendar = $2");
+        Statement::new(sql).bind(listener).bind(from).bind(to)
+    }
+
     /// The listeners that have rows, found by hopping from one to the next in each index.
     async fn listeners_with_rows(&self) -> Result<Vec<String>> {
         let walks = [READY, TIMED, BLOCKING].map(|index| {
@@ -79,7 +84,24 @@ impl<D: Dialect> Records for SqlStore<D> {
         after: i64,
         limit: usize,
     ) -> Result<Vec<Publication>> {
-        self.page(selection, COLUMNS, after, limit).await?.iter().map(publication).collect()
+        let columns = format!("{FACTS}, serialized_event, last_error, metadata");
+        self.page(selection, &columns, after, limit).await?.iter().map(publication).collect()
+    }
+
+    async fn glimpse(&self, selection: &Selection, limit: usize) -> Result<Vec<Publication>> {
+        let columns = format!(
+            "{FACTS}, substr(serialized_event, 1, {GLIMPSE_CHARS}) AS payload, \
+             substr(last_error, 1, {GLIMPSE_CHARS}) AS error, substr(metadata, 1, 0) AS no_metadata"
+        );
+        // SQLite takes a partial index only for a query that repeats its condition.
+        let is_failed = |status: &Status| matches!(status, Status::Failed | Status::Abandoned);
+        let only_failed = selection.statuses.as_ref().is_some_and(|all| all.iter().all(is_failed));
+        let also = if only_failed { IS_FAILED } else { "TRUE" };
+        let mut statement = Statement::default().bind(limit);
+        let rest = format!("AND {also} ORDER BY id DESC LIMIT $1");
+        let parts = self.selected(&mut statement, selection, &columns, &rest);
+        statement.sql = format!("{parts} ORDER BY id DESC LIMIT $1");
+        self.dialect.query(Access::Operator, statement).await?.iter().map(publication).collect()
     }
 
     async fn list_ids(&self, selection: &Selection, after: i64, limit: usize) -> Result<Vec<i64>> {
@@ -90,7 +112,7 @@ impl<D: Dialect> Records for SqlStore<D> {
         let mut statement = Statement::default();
         statement.sql = self.selected(&mut statement, selection, "count(*)", "");
         let counts = self.dialect.query(Access::Operator, statement).await?;
-        counts.iter().map(|row| row.int(0).map(i64::unsigned_abs)).sum()
+        counts.iter().map(|row| row.total(0)).sum()
     }
 
     async fn change(&self, ids: &[i64], change: Change<'_>, now: SystemTime) -> Result<u64> {
@@ -106,7 +128,7 @@ impl<D: Dialect> Records for SqlStore<D> {
                 update(
                     "status = 'RESUBMITTED', waits_for = NULL, next_attempt_date = NULL, failures = 0, \
                      crashes = 0, last_resubmission_date = $2",
-                    "AND status IN ('FAILED', 'ABANDONED') AND coalesce(waits_for, '') IN ('TIME', 'OPERATOR')",
+                    "AND status <> 'PUBLISHED' AND coalesce(waits_for, '') IN ('TIME', 'OPERATOR')",
                 )
                 .bind(now),
             ],
@@ -161,26 +183,21 @@ impl<D: Dialect> Records for SqlStore<D> {
     async fn listeners(&self) -> Result<Vec<ListenerRecord>> {
         let mut listeners = BTreeMap::new();
         for id in self.listeners_with_rows().await? {
-            let record = ListenerRecord {
-                id: id.clone(),
-                event_types: [].into(),
-                paused: false,
-                in_latest_start: false,
-            };
-            listeners.insert(id, record);
+            listeners.insert(id.clone(), ListenerRecord { id, ..Default::default() });
         }
         let table = &self.tables.listener;
         let sql = format!(
-            "SELECT id, event_types, paused, last_start = \
+            "SELECT id, profile, paused, calendar, last_start = \
              (SELECT last_start FROM {table} ORDER BY last_start DESC LIMIT 1) FROM {table}"
         );
         for row in self.dialect.query(Access::Direct, Statement::new(sql)).await? {
             let record = ListenerRecord {
                 id: row.text(0)?,
-                event_types: serde_json::from_str(&row.text(1)?)
+                profile: serde_json::from_str(&row.text(1)?)
                     .map_err(|_| unexpected("broken JSON", 1))?,
                 paused: row.flag(2)?,
-                in_latest_start: row.flag(3)?,
+                calendar: row.text(3)?,
+                in_latest_start: row.flag(4)?,
             };
             listeners.insert(record.id.clone(), record);
         }
@@ -226,13 +243,21 @@ fn conditions<D: Dialect>(statement: &mut Statement, selection: &Selection) -> V
 
     for (comparison, value) in [
         ("event_id =", event_id.map(Value::from)),
-        ("ordering_key =", key.as_deref().map(Value::from)),
+        ("id >=", selection.from_id.map(Value::from)),
+        ("id <=", selection.until_id.map(Value::from)),
         ("publication_date >=", selection.published_from.map(Value::from)),
         ("publication_date <=", selection.published_until.map(Value::from)),
         ("completion_date <=", selection.finished_until.map(Value::from)),
     ] {
         conditions
             .extend(value.map(|value| format!("{comparison} {}", statement.parameter(value))));
+    }
+
+    conditions.extend(key.as_deref().map(|key| D::has_key(&statement.parameter(key))));
+    if let Some(pattern) = &selection.error {
+        let literal = pattern.replace('!', "!!").replace('%', "!%").replace('_', "!_");
+        let pattern = statement.parameter(&*literal.replace('*', "%"));
+        conditions.push(format!("lower(last_error) LIKE lower({pattern}) ESCAPE '!'"));
     }
 
     if let Some(limits) = stale {
@@ -252,24 +277,23 @@ fn conditions<D: Dialect>(statement: &mut Statement, selection: &Selection) -> V
 }
 
 fn publication(row: &impl Columns) -> Result<Publication> {
-    let status = row.text(7)?;
-    let known = Status::ALL.iter().find(|known| known.as_str() == status);
+    let status = row.text(5)?;
     Ok(Publication {
         id: row.int(0)?,
         event_id: row.uuid(1)?,
         listener_id: row.text(2)?,
         event_type: row.text(3)?,
         ordering_key: row.optional_text(4)?,
-        serialized_event: row.text(5)?,
+        status: status.parse().map_err(|_| unexpected(format_args!("the status {status:?}"), 5))?,
+        parked: row.stored_text(6)? == Some("KEY"),
+        publication_date: row.date(7)?,
+        completion_date: row.optional_date(8)?,
+        completion_attempts: row.count(9)?,
+        last_resubmission_date: row.optional_date(10)?,
+        next_attempt_date: row.optional_date(11)?,
+        serialized_event: row.text(12)?,
+        last_error: row.optional_text(13)?,
         // A row whose metadata is broken must still be listed, so that it can be dealt with.
-        metadata: Metadata::read(row.stored_text(6)?).unwrap_or_default(),
-        status: *known.ok_or_else(|| unexpected(format_args!("the status {status:?}"), 7))?,
-        parked: row.stored_text(8)? == Some("KEY"),
-        publication_date: row.date(9)?,
-        completion_date: row.optional_date(10)?,
-        completion_attempts: row.count(11)?,
-        last_resubmission_date: row.optional_date(12)?,
-        next_attempt_date: row.optional_date(13)?,
-        last_error: row.optional_text(14)?,
+        metadata: Metadata::read(row.stored_text(14)?).unwrap_or_default(),
     })
 }

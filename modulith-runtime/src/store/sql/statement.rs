@@ -63,6 +63,7 @@ macro_rules! values_from {
 values_from! {
     flag: bool => Self::Bool(flag);
     number: i64 => Self::Int(number);
+    count: u64 => Self::Int(count.try_into().unwrap_or(i64::MAX));
     count: usize => Self::Int(count.try_into().unwrap_or(i64::MAX));
     ids: &[i64] => Self::Ints(ids.to_vec());
     text: &str => Some(text).into();
@@ -82,6 +83,10 @@ pub trait Columns {
 
     fn count(&self, index: usize) -> Result<u32> {
         Ok(self.int(index)?.clamp(0, u32::MAX.into()) as u32)
+    }
+
+    fn total(&self, index: usize) -> Result<u64> {
+        Ok(self.int(index)?.unsigned_abs())
     }
 
     fn optional_text<'a, T: From<Cow<'a, str>>>(&'a self, index: usize) -> Result<Option<T>> {

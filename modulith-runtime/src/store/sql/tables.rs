@@ -17,6 +17,7 @@ pub struct Tables {
     pub listener: String,
     pub instance: String,
     pub lane: String,
+    pub sample: String,
     pub version: String,
 }
 
@@ -39,6 +40,7 @@ impl Tables {
             listener: format!("{qualifier}modulith_listener"),
             instance: format!("{qualifier}modulith_instance"),
             lane: format!("{qualifier}modulith_lane"),
+            sample: format!("{qualifier}modulith_sample"),
             version: format!("{qualifier}modulith_version"),
             schema,
             prefix,

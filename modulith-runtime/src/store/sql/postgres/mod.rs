@@ -106,6 +106,10 @@ impl Dialect for PostgresDialect {
         format!("{column} = ANY ({parameter})")
     }
 
+    fn has_key(parameter: &str) -> String {
+        format!("hashtext(ordering_key) = hashtext({parameter}) AND ordering_key = {parameter}")
+    }
+
     fn using(_index: &str) -> String {
         String::new()
     }

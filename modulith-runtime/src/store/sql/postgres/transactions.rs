@@ -161,6 +161,16 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
         Ok(added)
     }
 
+    async fn turn_calendar(
+        &self,
+        connection: &mut PgConnection,
+        listener: &str,
+        from: &str,
+        to: &str,
+    ) -> Result<bool> {
+        Ok(run(connection, &self.turning_calendar(listener, from, to), true).await?.changed == 1)
+    }
+
     async fn commit(&self, transaction: Transaction<'static, Postgres>) -> Result<()> {
         Ok(transaction.commit().await?)
     }

@@ -73,6 +73,16 @@ impl Transactions<Sqlite> for SqlStore<SqliteDialect> {
         Ok(run(connection, vec![self.remembering(records, "TRUE")]).await?.changed)
     }
 
+    async fn turn_calendar(
+        &self,
+        connection: &mut SqliteConnection,
+        listener: &str,
+        from: &str,
+        to: &str,
+    ) -> Result<bool> {
+        Ok(run(connection, vec![self.turning_calendar(listener, from, to)]).await?.changed == 1)
+    }
+
     async fn commit(&self, transaction: Transaction<'static, Sqlite>) -> Result<()> {
         Ok(transaction.commit().await?)
     }

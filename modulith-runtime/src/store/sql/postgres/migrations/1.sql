@@ -1,6 +1,7 @@
--- One row for each event and listener.
+-- One row for each event and listener. Completing a row adds a second entry beside its first in each
+-- index of all rows, so those are filled only by half: a page split costs more than the entries.
 CREATE TABLE {qualifier}event_publication (
-    id                     BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    id                     BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY WITH (fillfactor = 48),
     lane                   BIGINT NOT NULL,
     completion_attempts    BIGINT NOT NULL DEFAULT 0,
     failures               BIGINT NOT NULL DEFAULT 0,
@@ -41,7 +42,17 @@ CREATE INDEX {prefix}event_publication_parked ON {qualifier}event_publication (l
 CREATE INDEX {prefix}event_publication_blocking ON {qualifier}event_publication (listener_id, ordering_key, id)
     WHERE ordered AND waits_for IN ('TIME', 'OPERATOR');
 
+-- For operators. Keys are hashed, so that no plan of the dispatcher can walk a key's history.
+CREATE INDEX {prefix}event_publication_failed ON {qualifier}event_publication (listener_id, status, id)
+    WHERE status IN ('FAILED', 'ABANDONED');
+CREATE INDEX {prefix}event_publication_event ON {qualifier}event_publication (event_id) WITH (fillfactor = 48);
+CREATE INDEX {prefix}event_publication_key ON {qualifier}event_publication (hashtext(ordering_key), id)
+    WITH (fillfactor = 48) WHERE ordering_key IS NOT NULL;
+
 CREATE TABLE {qualifier}event_publication_archive (LIKE {qualifier}event_publication, PRIMARY KEY (id));
+CREATE INDEX {prefix}event_publication_archive_event ON {qualifier}event_publication_archive (event_id);
+CREATE INDEX {prefix}event_publication_archive_key ON {qualifier}event_publication_archive (hashtext(ordering_key), id)
+    WHERE ordering_key IS NOT NULL;
 
 -- One row for each message that a subscriber has handled.
 CREATE TABLE {qualifier}modulith_inbox (
@@ -56,10 +67,22 @@ CREATE INDEX {prefix}modulith_inbox_age ON {qualifier}modulith_inbox (completion
 
 CREATE TABLE {qualifier}modulith_listener (
     id          TEXT COLLATE "C" PRIMARY KEY,
-    event_types TEXT NOT NULL,
+    profile     TEXT NOT NULL,
+    calendar    TEXT NOT NULL DEFAULT '', -- how far its time events have been published
     last_start  UUID NOT NULL,
     paused      BOOLEAN NOT NULL DEFAULT FALSE,
     revision    BIGINT NOT NULL DEFAULT 0
+);
+
+-- What the charts show: one row for each minute in which a listener had work.
+CREATE TABLE {qualifier}modulith_sample (
+    minute      BIGINT NOT NULL,
+    handled     BIGINT NOT NULL,
+    failed      BIGINT NOT NULL,
+    backlog     BIGINT NOT NULL,
+    lag_ms      BIGINT NOT NULL,
+    listener_id TEXT COLLATE "C" NOT NULL,
+    PRIMARY KEY (minute, listener_id)
 );
 
 CREATE TABLE {qualifier}modulith_instance (

@@ -34,8 +34,18 @@ CREATE INDEX {prefix}event_publication_parked ON {prefix}event_publication (list
 CREATE INDEX {prefix}event_publication_blocking ON {prefix}event_publication (listener_id, ordering_key, id)
     WHERE ordered AND waits_for IN ('TIME', 'OPERATOR');
 
+-- For operators.
+CREATE INDEX {prefix}event_publication_failed ON {prefix}event_publication (listener_id, status, id)
+    WHERE status IN ('FAILED', 'ABANDONED');
+CREATE INDEX {prefix}event_publication_event ON {prefix}event_publication (event_id);
+CREATE INDEX {prefix}event_publication_key ON {prefix}event_publication (ordering_key)
+    WHERE ordering_key IS NOT NULL;
+
 CREATE TABLE {prefix}event_publication_archive AS SELECT * FROM {prefix}event_publication;
 CREATE UNIQUE INDEX {prefix}event_publication_archive_id ON {prefix}event_publication_archive (id);
+CREATE INDEX {prefix}event_publication_archive_event ON {prefix}event_publication_archive (event_id);
+CREATE INDEX {prefix}event_publication_archive_key ON {prefix}event_publication_archive (ordering_key, id)
+    WHERE ordering_key IS NOT NULL;
 
 -- One row for each message that a subscriber has handled.
 CREATE TABLE {prefix}modulith_inbox (
@@ -50,11 +60,23 @@ CREATE INDEX {prefix}modulith_inbox_age ON {prefix}modulith_inbox (completion_da
 
 CREATE TABLE {prefix}modulith_listener (
     id          TEXT PRIMARY KEY,
-    event_types TEXT NOT NULL,
+    profile     TEXT NOT NULL,
+    calendar    TEXT NOT NULL DEFAULT '', -- how far its time events have been published
     last_start  TEXT NOT NULL,
     paused      BOOLEAN NOT NULL DEFAULT FALSE,
     revision    INTEGER NOT NULL DEFAULT 0
 );
+
+-- What the charts show: one row for each minute in which a listener had work.
+CREATE TABLE {prefix}modulith_sample (
+    minute      INTEGER NOT NULL,
+    listener_id TEXT NOT NULL,
+    handled     INTEGER NOT NULL,
+    failed      INTEGER NOT NULL,
+    backlog     INTEGER NOT NULL,
+    lag_ms      INTEGER NOT NULL,
+    PRIMARY KEY (minute, listener_id)
+) WITHOUT ROWID;
 
 -- An instance is alive while it holds its lock file.
 CREATE TABLE {prefix}modulith_instance (

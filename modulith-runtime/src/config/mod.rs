@@ -1,3 +1,7 @@
+mod load;
+mod settings;
+mod text;
+
 use std::ops::Range;
 use std::time::Duration;
 
@@ -5,9 +9,16 @@ use crate::clock::FOREVER;
 
 /// Every setting of an application that is plain data. Each has a method on the builder too.
 ///
+/// It can be read from TOML and from `MODULITH_*` variables, or be a field of your own serde type.
+///
 /// ```
-/// let mut config = modulith_runtime::Config::default();
-/// config.concurrency = 8;
+/// # use modulith_runtime::Config;
+/// let config = Config::from_toml("concurrency = 8\nretention = '30d'")?.with_env()?;
+/// assert_eq!(config.concurrency, 8);
+///
+/// let slip = Config::from_toml("concurency = 8").unwrap_err();
+/// assert!(slip.to_string().contains("did you mean `concurrency`?"));
+/// # Ok::<(), modulith_runtime::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -44,6 +55,8 @@ pub struct Config {
     pub externalize: Externalize,
     /// How long subscribers remember a message. Default: 35 days; Pub/Sub keeps one for 31 at most.
     pub inbox_retention: Duration,
+    /// The IANA zone in which time events' days begin, such as `Europe/Paris`. Default: `UTC`.
+    pub time_zone: String,
 }
 
 impl Default for Config {
@@ -65,6 +78,7 @@ impl Default for Config {
             staleness: Staleness::default(),
             externalize: Externalize::ByKey,
             inbox_retention: Duration::from_secs(35 * 24 * 3600),
+            time_zone: "UTC".into(),
         }
     }
 }
@@ -99,6 +113,8 @@ impl Config {
                 self.backoff
             ));
         }
+        #[cfg(feature = "time")]
+        mistakes.extend(crate::time::zone(&self.time_zone).err());
         mistakes
     }
 }

@@ -1,0 +1,40 @@
+//! Looks at the backlog now and then, for the gauges and the charts.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::dispatcher::Instance;
+use crate::operations::{Backlog, Operations, minute_of};
+use crate::store::Sample;
+use crate::{Result, telemetry};
+
+/// The polls from one census to the next.
+pub(super) const POLLS: u32 = 10;
+
+pub(super) async fn take(instance: &Arc<Instance>) -> Result<()> {
+    let backlogs = Operations::within(instance).backlogs().await?;
+    telemetry::describe();
+    for (listener, backlog) in &backlogs {
+        telemetry::set_gauges(listener, backlog);
+    }
+    sample(instance, &backlogs).await
+}
+
+/// Tells the store what this instance has done since the last time. An idle listener writes nothing.
+pub(super) async fn sample(
+    instance: &Instance,
+    backlogs: &BTreeMap<String, Backlog>,
+) -> Result<()> {
+    let minute = minute_of(instance.clock.now());
+    let samples = instance.hub.meters().map(|(listener, meter)| {
+        let Backlog { incomplete, lag, .. } = backlogs.get(listener).copied().unwrap_or_default();
+        let (handled, failed) = meter.take_counts();
+        let lag_ms = lag.as_millis().try_into().unwrap_or(u64::MAX);
+        (listener, Sample { minute, handled, failed, backlog: incomplete, lag_ms })
+    });
+    let samples = Vec::from_iter(samples.filter(|(_, it)| it.handled + it.failed + it.backlog > 0));
+    for part in samples.chunks(1000) {
+        instance.store.add_samples(part).await?;
+    }
+    Ok(())
+}

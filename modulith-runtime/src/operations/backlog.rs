@@ -1,0 +1,102 @@
+//! How much each listener has waiting, at a cost that does not grow with it.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
+
+use serde::Serialize;
+
+use super::{Filter, Operations, json};
+use crate::store::{Scope, Selection, Waiting};
+use crate::{Result, clock};
+
+/// An estimate looks at this many ids.
+const PROBES: u64 = 2048;
+
+/// One listener's incomplete rows. Every count but `incomplete` stops at [`Backlog::CAP`].
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Backlog {
+    /// The rows that are neither completed nor discarded, delayed ones too.
+    pub incomplete: u64,
+    /// Whether `incomplete` was estimated from a sample, because there are too many to count.
+    pub estimated: bool,
+    /// The rows that wait for a retry.
+    pub failed: u64,
+    /// The rows that wait for an operator.
+    pub abandoned: u64,
+    /// The keys that a failed or abandoned row holds up.
+    pub blocked_keys: u64,
+    /// The rows that wait for an earlier one of their key.
+    pub parked: u64,
+    /// How long the first row that could run now has been due.
+    #[serde(rename = "lag_seconds", serialize_with = "json::seconds")]
+    pub lag: Duration,
+    /// The age of the oldest row that waits: the lag, or the age of one that has failed.
+    #[serde(rename = "oldest_seconds", serialize_with = "json::seconds")]
+    pub oldest: Duration,
+}
+
+impl Backlog {
+    /// Where counting stops.
+    pub const CAP: u64 = 10_000;
+
+    fn counted(waiting: &Waiting, now: SystemTime) -> Self {
+        let age = |since: Option<_>| since.map_or(Duration::ZERO, |it| clock::until(it, now));
+        let lag = age(waiting.first_ready.map(|(_, since)| since)).max(age(waiting.next_due));
+        let parts = [waiting.ready, waiting.timed, waiting.parked, waiting.abandoned];
+        Self {
+            incomplete: parts.iter().sum(),
+            estimated: parts.contains(&Self::CAP),
+            failed: waiting.failed,
+            abandoned: waiting.abandoned,
+            blocked_keys: waiting.blocking,
+            parked: waiting.parked,
+            lag,
+            oldest: lag.max(age(waiting.failing_since)),
+        }
+    }
+}
+
+impl Operations {
+    /// By listener.
+    pub(crate) async fn backlogs(&self) -> Result<BTreeMap<String, Backlog>> {
+        let (all, now) = (self.store.waiting(Backlog::CAP).await?, self.clock.now());
+        let mut backlogs = BTreeMap::new();
+        for waiting in all {
+            let mut backlog = Backlog::counted(&waiting, now);
+            if backlog.estimated {
+                backlog.incomplete = backlog.incomplete.max(self.estimate(&waiting).await?);
+            }
+            backlogs.insert(waiting.listener, backlog);
+        }
+        Ok(backlogs)
+    }
+
+    /// Narrows `filter` to the ids of the oldest incomplete rows.
+    pub(crate) async fn at_the_front(&self, filter: Filter) -> Result<Filter> {
+        let incomplete = Selection { scope: Scope::Incomplete, ..Selection::default() };
+        let front = self.store.list_ids(&incomplete, 0, Backlog::CAP as usize).await?;
+        Ok(filter.up_to(front.last().copied().unwrap_or(0)))
+    }
+
+    async fn estimate(&self, waiting: &Waiting) -> Result<u64> {
+        let mut selection = Selection { scope: Scope::Incomplete, ..Selection::default() };
+        // One row that was abandoned long ago must not thin the sample out.
+        let only_ready =
+            ![waiting.timed, waiting.parked, waiting.abandoned].contains(&Backlog::CAP);
+        let first = match waiting.first_ready {
+            Some((id, _)) if only_ready => Some(id),
+            _ => self.store.list_ids(&selection, 0, 1).await?.pop(),
+        };
+        let last = self.store.glimpse(&selection, 1).await?.pop().map(|row| row.id);
+        let Some((first, last)) = first.zip(last) else { return Ok(0) };
+
+        // One id from each stretch. Evenly spaced ones could fall in step with the listeners of an event.
+        let stretch = first.abs_diff(last) / PROBES + 1;
+        let mut random = fastrand::Rng::with_seed(0);
+        let probe = |index| first.saturating_add_unsigned(index * stretch + random.u64(..stretch));
+        selection.ids = Some((0..PROBES).map(probe).collect());
+        selection.listeners = Some(vec![waiting.listener.clone()]);
+        Ok(self.store.count(&selection).await? * stretch)
+    }
+}

@@ -1,0 +1,122 @@
+use modulith::admin::{Access, Permission};
+use reqwest::RequestBuilder;
+use serde_json::{Value, json};
+
+use super::TOKEN;
+use super::shop::Shop;
+use crate::sqlite::suite::prelude::*;
+
+impl Shop {
+    fn get(&self, path: &str) -> RequestBuilder {
+        client().get(format!("{}/api/{path}", self.url))
+    }
+
+    fn post(&self, path: &str, body: Value) -> RequestBuilder {
+        client().post(format!("{}/api/{path}", self.url)).json(&body)
+    }
+}
+
+fn client() -> reqwest::Client {
+    reqwest::Client::builder().no_proxy().build().unwrap()
+}
+
+async fn answer(request: RequestBuilder) -> (u16, Value) {
+    let response = request.send().await.unwrap();
+    (response.status().as_u16(), response.json().await.unwrap())
+}
+
+#[tokio::test]
+async fn only_the_token_opens_the_api() {
+    assert!(Access::token("short").unwrap_err().to_string().contains("at least 16"));
+    let shop = Shop::open(Access::token(format!("{TOKEN}\n")).unwrap()).await;
+    let reads = ["report", "activity", "failures", "blocked-keys", "rows", "rows/1"]
+        .map(|path| shop.get(path));
+    let writes = ["resubmit", "discard", "pause", "resume"]
+        .map(|path| shop.post(path, json!({ "rows": {} })));
+    for request in reads.into_iter().chain(writes) {
+        for wrong in ["", &TOKEN[1..], &format!("{TOKEN}0")] {
+            assert_eq!(answer(request.try_clone().unwrap().bearer_auth(wrong)).await.0, 401);
+        }
+        assert_ne!(answer(request.bearer_auth(TOKEN)).await.0, 401);
+    }
+    for mount in [shop.url.clone(), format!("{}/", shop.url)] {
+        let page = client().get(mount).send().await.unwrap();
+        assert_eq!((page.status().as_u16(), page.url().path()), (200, "/ops/events/ui"));
+        assert!(
+            page.headers()["content-security-policy"]
+                .to_str()
+                .unwrap()
+                .starts_with("default-src 'none'")
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_cookie_does_not_let_another_site_in_and_a_reader_changes_nothing() {
+    let shop = Shop::open(Access::check(async |request| match request.headers.get("cookie") {
+        Some(cookie) if cookie == "on-call" => Permission::Write,
+        Some(_) => Permission::Read,
+        None => Permission::None,
+    }))
+    .await;
+    let pause = |cookie| {
+        shop.post("pause", json!({ "listeners": ["mail.receipt"] })).header("cookie", cookie)
+    };
+    for (request, status) in [
+        (shop.get("report"), 403),
+        (shop.get("report").header("cookie", "guest"), 200),
+        (shop.get("report").header("cookie", "guest").header("sec-fetch-site", "cross-site"), 403),
+        (pause("guest"), 403),
+        (pause("on-call").header("sec-fetch-site", "same-site"), 403),
+        (pause("on-call").header("origin", "http://other.example"), 403),
+        (pause("on-call").header("origin", "null"), 403),
+        (
+            client().post(format!("{}/api/pause", shop.url)).header("cookie", "on-call").body("{}"),
+            415,
+        ),
+    ] {
+        assert_eq!(answer(request).await.0, status);
+    }
+    let is_paused = async || shop.app.operations().listener("mail.receipt").await.unwrap().paused;
+    assert!(!is_paused().await);
+    assert_eq!(
+        answer(pause("on-call").header("origin", shop.url.replace("/ops/events", ""))).await.0,
+        200
+    );
+    assert!(is_paused().await);
+}
+
+#[tokio::test]
+async fn a_discard_takes_only_the_rows_that_were_named_and_counted() {
+    let shop = Shop::open(Access::check(async |_| Permission::Write)).await;
+    for (body, expected) in [
+        (json!({ "rows": {}, "reason": "all" }), "say which rows"),
+        (
+            json!({ "rows": { "listner": "a", "status": "failing" }, "reason": "slip" }),
+            "unknown field `listner`",
+        ),
+        (
+            json!({ "rows": { "status": "abandond" }, "reason": "slip" }),
+            "did you mean `ABANDONED`?",
+        ),
+        (json!({ "rows": { "status": "failing" } }), "give a `reason`"),
+    ] {
+        let (status, answer) = answer(shop.post("discard", body)).await;
+        assert!(
+            status / 100 == 4 && answer["error"].as_str().unwrap().contains(expected),
+            "{answer}"
+        );
+    }
+    let (_, counted) =
+        answer(shop.post("discard", json!({ "rows": { "status": "abandoned" }, "dry_run": true })))
+            .await;
+    shop.order([(207, "late".into())]).await;
+    let rows = json!({ "status": "abandoned", "up_to": counted["up_to"] });
+    assert_eq!(
+        answer(shop.post("discard", json!({ "rows": rows, "reason": "expired" }))).await.1["rows"],
+        counted["rows"]
+    );
+    assert_eq!(count(&shop.app, Filter::abandoned().key("late")).await, 1);
+    assert_eq!(answer(shop.get("rows/99999")).await.0, 404);
+    assert_eq!(answer(shop.get("activity?minutes=4000000000")).await.0, 400);
+}
