@@ -195,6 +195,18 @@ pub use modulith_macros::verify;
 #[cfg(feature = "admin")]
 #[doc(inline)]
 pub use modulith_admin as admin;
+#[cfg(feature = "jms")]
+#[doc(inline)]
+pub use modulith_amqp::jms;
+#[cfg(feature = "amqp")]
+#[doc(inline)]
+pub use modulith_amqp::rabbitmq as amqp;
+#[cfg(feature = "kafka")]
+#[doc(inline)]
+pub use modulith_kafka as kafka;
+#[cfg(feature = "mongodb")]
+#[doc(inline)]
+pub use modulith_mongodb as mongodb;
 #[cfg(feature = "pubsub")]
 #[doc(inline)]
 pub use modulith_pubsub as pubsub;

@@ -22,6 +22,9 @@ async function act(action) {
   reload();
 }
 
+/** @param {unknown[]} values */
+const inBrief = (values) => values.slice(0, 8).join(", ") + (values.length > 8 ? ", …" : "");
+
 /**
  * Gives the reason that was typed, or null if the operator backs out.
  * @param {string} label @param {Selection} rows @param {string} consequence @param {boolean} destroys
@@ -33,7 +36,7 @@ function confirm(label, rows, consequence, destroys) {
   const dialog = h("dialog", {},
     h("form.dialog", { method: "dialog" },
       h("h1", {}, `${label}?`),
-      h("dl", {}, conditions.map(([name, value]) => [h("dt", {}, name), h("dd", {}, h("code", {}, [value].flat().join(", ")))])),
+      h("dl", {}, conditions.map(([name, value]) => [h("dt", {}, name), h("dd", {}, h("code", {}, inBrief([value].flat())))])),
       h("p.muted", {}, consequence),
       destroys && reason,
       h("div.bar", {},
@@ -75,7 +78,7 @@ export const discard = (rows) =>
     const reason = await confirm(`Discard ${plural(found, "row")}`, rows, consequence, true);
     if (reason === null) return "";
     toast("Discarding…");
-    return `Discarded ${plural((await post("discard", { rows: { ...rows, up_to }, reason })).rows, "row")}.`;
+    return `Discarded ${plural((await post("discard", { rows: { ...rows, up_to }, reason, at_most: found })).rows, "row")}.`;
   });
 
 /** @param {string[]} listeners @param {boolean} paused */

@@ -16,7 +16,7 @@
  *   last_resubmission_date: string | null, next_attempt_date: string | null, last_error: string | null }} Row
  * @typedef {{ start: string, seconds: number, handled: number, failed: number, backlog: number,
  *   lag_seconds: number }} Activity
- * @typedef {{ listener: string, pattern: string, failed: number, abandoned: number, partial: boolean,
+ * @typedef {{ listener: string, pattern: string, ids: number[], failed: number, abandoned: number, partial: boolean,
  *   since: string, example: Row }} FailureGroup
  * @typedef {{ head: Row, behind: number }} BlockedKey
  * @typedef {Record<string, string>} Params

@@ -2,7 +2,7 @@
 
 import { ApiError, get, hasToken, signIn } from "./api.js";
 import { h, morph, reload } from "./dom.js";
-import { moment, short, sum } from "./format.js";
+import { clock, moment, short, sum } from "./format.js";
 import * as events from "./pages/events.js";
 import * as failures from "./pages/failures.js";
 import * as instances from "./pages/instances.js";
@@ -55,10 +55,11 @@ function keepFresh() {
   if (isSignedOut()) return;
   timer = setTimeout(() => {
     const isHeld = document.hidden || document.querySelector("dialog, td button:hover");
-    const isLive = current.error || (current.page.isLive?.(current.data) ?? true);
-    isHeld || !isLive ? keepFresh() : load();
+    isHeld || !isLive() ? keepFresh() : load();
   }, REFRESH_MS);
 }
+
+const isLive = () => current.error || current.data === undefined || (current.page.isLive?.(current.data) ?? true);
 
 const isSignedOut = () => current.error instanceof ApiError && current.error.status === 401;
 
@@ -90,6 +91,7 @@ function header() {
     h("nav", {}, TABS.map(tab)),
     h("form", { role: "search", onsubmit },
       h("input", { type: "search", name: "text", placeholder: "Find a key, an event id or #row", "aria-label": "Search" })),
+    report && !isLive() && h("button", { onclick: reload, title: "This page does not refresh itself" }, `As of ${clock(report.date)} · Refresh`),
     report?.may_write === false && badge("", "read-only")));
 }
 

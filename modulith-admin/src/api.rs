@@ -91,6 +91,8 @@ async fn row(State(operations): State<Operations>, id: Result<Path<i64>, PathRej
 struct Change {
     rows: Selection,
     reason: Option<String>,
+    /// Refuses a discard of more rows than were agreed to.
+    at_most: Option<u64>,
     /// Only count, and say which `up_to` keeps the change to the rows that were counted.
     #[serde(default)]
     dry_run: bool,
@@ -106,7 +108,7 @@ async fn resubmit(State(operations): State<Operations>, change: Body<Change>) ->
 }
 
 async fn discard(State(operations): State<Operations>, change: Body<Change>) -> Answer {
-    let Json(Change { rows, reason, dry_run }) = change?;
+    let Json(Change { rows, reason, at_most, dry_run }) = change?;
     if rows.is_everything() {
         return Err(Error::Refused("say which rows to discard".into()).into());
     }
@@ -117,6 +119,7 @@ async fn discard(State(operations): State<Operations>, change: Body<Change>) -> 
     let reason = reason.filter(|reason| !reason.trim().is_empty());
     let reason =
         reason.ok_or_else(|| Error::Refused("give a `reason`; the rows keep it".into()))?;
+    let filter = at_most.into_iter().fold(filter, Filter::at_most);
     carry_out("discard", async move { operations.discard(&filter, &reason).await }).await
 }
 

@@ -76,7 +76,7 @@ pub enum Command {
         /// Only check that the tables are of this version
         #[arg(long, conflicts_with = "print")]
         check: bool,
-        /// Only print the SQL for an empty database; it needs just the URL's scheme
+        /// Only print the SQL for an empty database; it needs no connection
         #[arg(long)]
         print: bool,
     },

@@ -5,11 +5,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 use async_trait::async_trait;
 use clap::Args;
+use modulith::mongodb::Mongo;
+use modulith::mongodb::driver::Client;
+use modulith::mongodb::driver::options::ClientOptions;
 use modulith::operations::Operations;
 use modulith::{Builder, Config, Database, Modulith};
 use sqlx::pool::PoolOptions;
 use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{ConnectOptions, Connection, Postgres, Sqlite};
+use sqlx::{ConnectOptions, Connection, MySql, Postgres, Sqlite};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const UNREADABLE: &str = "the database's URL cannot be read";
@@ -17,14 +20,14 @@ const UNREADABLE: &str = "the database's URL cannot be read";
 #[derive(Args)]
 #[command(next_help_heading = "Database")]
 pub struct Location {
-    /// postgres://… or sqlite:FILE
+    /// postgres://…, mysql://…, mongodb://… or sqlite:FILE
     #[arg(long, global = true, env = "DATABASE_URL", hide_env_values = true, value_name = "URL")]
     database_url: Option<String>,
     /// The PostgreSQL schema of the tables, if the application sets one
-    #[arg(long, global = true, env = "MODULITH_SCHEMA", value_name = "NAME")]
+    #[arg(long, global = true, value_name = "NAME")]
     schema: Option<String>,
     /// What the application puts before the tables' names
-    #[arg(long, global = true, env = "MODULITH_TABLE_PREFIX", value_name = "PREFIX")]
+    #[arg(long, global = true, value_name = "PREFIX")]
     table_prefix: Option<String>,
 }
 
@@ -78,6 +81,17 @@ impl Location {
             "postgres" | "postgresql" => {
                 self.on_sqlx::<Postgres>(url.parse().context(UNREADABLE)?, reach).await
             }
+            "mysql" | "mariadb" => {
+                self.on_sqlx::<MySql>(url.parse().context(UNREADABLE)?, reach).await
+            }
+            "mongodb" | "mongodb+srv" => {
+                let mut options =
+                    ClientOptions::parse(url).await.map_err(|_| anyhow!(UNREADABLE))?;
+                options.server_selection_timeout.get_or_insert(CONNECT_TIMEOUT);
+                let database = Client::with_options(options)?.default_database();
+                let database = database.context("the URL names no database; end it with /NAME")?;
+                Ok(Box::new(Modulith::builder(Mongo::new(database)).config(self.config()?)))
+            }
             "sqlite" => {
                 let options: SqliteConnectOptions =
                     format!("sqlite:{rest}").parse().context(UNREADABLE)?;
@@ -87,7 +101,9 @@ impl Location {
                 self.on_sqlx::<Sqlite>(options.create_if_missing(reach == Reach::Create), reach)
                     .await
             }
-            _ => bail!("the database's URL must begin with postgres:// or sqlite:"),
+            _ => bail!(
+                "the database's URL must begin with postgres://, mysql://, mongodb:// or sqlite:"
+            ),
         }
     }
 
@@ -107,13 +123,14 @@ impl Location {
             connected.context("cannot connect to the database")?.close().await?;
         }
         let pool = PoolOptions::<DB>::new().max_connections(4).acquire_timeout(CONNECT_TIMEOUT);
-        Ok(Box::new(Modulith::builder(pool.connect_lazy_with(options)).config(self.config())))
+        Ok(Box::new(Modulith::builder(pool.connect_lazy_with(options)).config(self.config()?)))
     }
 
-    fn config(&self) -> Config {
-        let mut config = Config::default();
-        config.schema = self.schema.clone().filter(|schema| !schema.is_empty());
-        config.table_prefix = self.table_prefix.clone().unwrap_or_default();
-        config
+    /// The application's own variables hold here too.
+    fn config(&self) -> Result<Config> {
+        let mut config = Config::from_env()?;
+        config.schema = self.schema.clone().or(config.schema);
+        config.table_prefix = self.table_prefix.clone().unwrap_or(config.table_prefix);
+        Ok(config)
     }
 }

@@ -73,14 +73,18 @@ impl Selection {
         let filter = self.event_id.into_iter().fold(filter, Filter::event_id);
         let filter =
             self.error.map(|text| format!("*{text}*")).into_iter().fold(filter, Filter::error);
-        let filter = self.older_than.into_iter().fold(filter, Filter::min_age);
+        let ago = |age| SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH);
+        let filter = self.older_than.map(ago).into_iter().fold(filter, Filter::published_until);
         let filter = self.since.into_iter().fold(filter, Filter::published_since);
         Ok(self.up_to.into_iter().fold(filter, Filter::up_to))
     }
 }
 
-fn age(text: &str) -> Result<Duration, humantime::DurationError> {
-    humantime::parse_duration(text)
+fn age(text: &str) -> Result<Duration, String> {
+    match text.split(|it: char| !it.is_alphabetic()).any(|unit| unit == "M") {
+        true => Err("`M` could be minutes or months; write `m` or `months`".into()),
+        false => humantime::parse_duration(text).map_err(|error| error.to_string()),
+    }
 }
 
 fn time(text: &str) -> Result<SystemTime, &'static str> {

@@ -25,7 +25,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use async_trait::async_trait;
 use modulith_runtime::BoxError;
 use modulith_runtime::transport::{
-    AvroSchema, Batching, Message, Source, Subscription, Topology, Transport,
+    AvroSchema, Batching, Guarantees, Message, Source, Subscription, Topology, Transport,
 };
 
 pub use admin::{Report, Seek};
@@ -66,7 +66,13 @@ impl Transport for PubSub {
     }
 
     fn batching(&self) -> Batching {
-        self.0.settings.batching
+        let mut batching = self.0.settings.batching;
+        batching.atomic = true;
+        batching
+    }
+
+    fn guarantees(&self) -> Guarantees {
+        Guarantees::ALL
     }
 
     async fn send(&self, topic: &str, messages: Vec<Message>) -> Result<(), BoxError> {

@@ -10,7 +10,9 @@ use google_cloud_pubsub::model;
 use google_cloud_pubsub::subscriber::MessageStream;
 use google_cloud_pubsub::subscriber::handler::Handler;
 use modulith_runtime::BoxError;
-use modulith_runtime::transport::{Incoming, Message, Receipt, Refusal, Source, Subscription};
+use modulith_runtime::transport::{
+    Incoming, Message, Receipt, Redelivery, Refusal, Source, Subscription,
+};
 use tokio::task::JoinSet;
 
 use crate::PubSub;
@@ -104,6 +106,10 @@ impl Source for Pull {
             self.retire_stream();
             tokio::time::sleep(pause).await;
         }
+    }
+
+    fn redelivery(&self) -> Redelivery {
+        Redelivery::AfterNack
     }
 
     async fn close(mut self: Box<Self>) {

@@ -49,7 +49,7 @@ pub enum Error {
     Database(BoxError),
 }
 
-#[cfg(any(feature = "sqlite", feature = "postgres"))]
+#[cfg(feature = "sql")]
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         Self::Database(error.into())
@@ -57,7 +57,7 @@ impl From<sqlx::Error> for Error {
 }
 
 /// Lets `?` work in a function that returns `sqlx::Result`. A driver error comes back unchanged.
-#[cfg(any(feature = "sqlite", feature = "postgres"))]
+#[cfg(feature = "sql")]
 impl From<Error> for sqlx::Error {
     fn from(error: Error) -> Self {
         match error {

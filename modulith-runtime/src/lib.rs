@@ -34,6 +34,8 @@ pub use handler::{Delivery, HandlerError, State, permanent, retry_after};
 pub use module::Module;
 pub use publish::{LazyTx, Route, Tx};
 pub use store::Database;
+#[cfg(all(feature = "sea-orm", feature = "sql"))]
+pub use store::sea_orm::SeaOrm;
 pub use transport::LocalBroker;
 
 /// What generated code calls. It changes together with the macros, outside semantic versioning.

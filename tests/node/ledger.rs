@@ -3,18 +3,23 @@
 use std::time::Duration;
 
 use modulith::pubsub::PubSub;
-use modulith::{LocalBroker, Module, Modulith, State, Tx, module_listener};
+use modulith::store::{Begin, Transactions};
+use modulith::{Database, LocalBroker, Module, Modulith, State, Tx, module_listener};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::Db;
+use crate::tables::Tables;
 use crate::{Entry, Script, setting};
 
 #[module_listener(id = "ledger")]
 async fn book(entry: Entry, tx: &mut Tx<Db>, State(script): State<Script>) -> anyhow::Result<()> {
-    let count = "INSERT INTO counters VALUES ($1, 1) ON CONFLICT (account) DO UPDATE SET booked = counters.booked + 1";
-    sqlx::query(count).bind(entry.account).execute(tx.conn()).await?;
-    let book = sqlx::query("INSERT INTO bookings (account, seq, phantom) VALUES ($1, $2, $3)");
-    book.bind(entry.account).bind(entry.seq).bind(entry.phantom).execute(tx.conn()).await?;
+    Db::add(tx.conn(), "counters", entry.account + 1, 1).await?;
+    Db::insert(
+        tx.conn(),
+        "bookings",
+        &[("account", entry.account), ("seq", entry.seq), ("phantom", entry.phantom.into())],
+    )
+    .await?;
     if script.hold_seq == Some(entry.seq) {
         println!("holding");
         script.go.subscribe().wait_for(|go| *go).await?;
@@ -23,7 +28,7 @@ async fn book(entry: Entry, tx: &mut Tx<Db>, State(script): State<Script>) -> an
 }
 
 pub async fn run(url: &str, script: Script) -> anyhow::Result<()> {
-    let pool = sqlx::pool::PoolOptions::<Db>::new().max_connections(12).connect(url).await?;
+    let pool = Db::connect(url, 12).await;
     let modules = [Module::at(module_path!()), crate::journal::MODULE];
     let mut builder = Modulith::builder(pool)
         .modules(modules)
@@ -51,7 +56,7 @@ pub async fn run(url: &str, script: Script) -> anyhow::Result<()> {
         match command.split(' ').collect::<Vec<_>>()[..] {
             ["go"] => _ = script.go.send_replace(true),
             ["publish", account, count] => {
-                publish(&app, account.parse()?, count.parse()?, i64::MAX, false).await?;
+                publish(&app, account.parse()?, count.parse()?, i64::MAX).await?;
                 println!("did {command}");
             }
             _ => break,
@@ -69,45 +74,29 @@ async fn keep_publishing(app: Modulith<Db>, accounts: i64, up_to: i64) {
     loop {
         pace.tick().await;
         // An error is part of the test: the accounts table says what was committed.
-        _ = publish(
-            &app,
-            fastrand::i64(0..accounts),
-            fastrand::i64(1..10),
-            up_to,
-            fastrand::u8(..10) == 0,
-        )
-        .await;
+        _ = match (fastrand::i64(0..accounts), fastrand::u8(..10)) {
+            (account, 0) => publish_phantom(&app, account).await,
+            (account, _) => publish(&app, account, fastrand::i64(1..10), up_to).await,
+        };
     }
 }
 
 /// The account's row lock puts its entries in order, as an application's own locks would.
-async fn publish(
-    app: &Modulith<Db>,
-    account: i64,
-    count: i64,
-    up_to: i64,
-    phantom: bool,
-) -> anyhow::Result<()> {
+async fn publish(app: &Modulith<Db>, account: i64, count: i64, up_to: i64) -> anyhow::Result<()> {
     let mut tx = app.begin().await?;
-    let lock = "INSERT INTO accounts (account) VALUES ($1) ON CONFLICT (account) DO UPDATE SET account = $1 RETURNING published";
-    let published: i64 = sqlx::query_scalar(lock).bind(account).fetch_one(tx.conn()).await?;
-    let last = up_to.min(published + count);
-    sqlx::query("UPDATE accounts SET published = $2 WHERE account = $1")
-        .bind(account)
-        .bind(last)
-        .execute(tx.conn())
-        .await?;
+    let published = Db::add(tx.conn(), "accounts", account + 1, 0).await?;
+    let last = Db::add(tx.conn(), "accounts", account + 1, count.min(up_to - published)).await?;
     for seq in published + 1..=last {
-        let entry = Entry { account, seq, phantom };
-        if phantom {
-            // In a savepoint, so that the rows are really written before they are rolled back.
-            let mut nested = sqlx::Acquire::begin(tx.conn()).await?;
-            app.publish_in(&mut nested, entry).await?;
-            nested.commit().await?;
-        } else {
-            tx.publish(entry).await?;
-        }
+        tx.publish(Entry { account, seq, phantom: false }).await?;
     }
-    let ended = if phantom { tx.rollback().await } else { tx.commit().await };
-    Ok(ended?)
+    Ok(tx.commit().await?)
+}
+
+/// In a borrowed transaction, so that the rows are really written before they are rolled back.
+async fn publish_phantom(app: &Modulith<Db>, account: i64) -> anyhow::Result<()> {
+    let store = Db::store(app.pool().clone(), &Default::default())?;
+    let (mut transaction, _permit) =
+        Transactions::<Db>::begin(&store, Begin::Application(None)).await?;
+    app.publish_in(&mut transaction, Entry { account, seq: 1, phantom: true }).await?;
+    Ok(Transactions::<Db>::rollback(&store, transaction).await?)
 }

@@ -96,6 +96,21 @@ mod postgres {
     pub mod ledger;
 }
 
+#[path = "."]
+mod mysql {
+    type Db = sqlx::MySql;
+    pub mod ledger;
+}
+
+#[path = "."]
+mod mongodb {
+    type Db = modulith::mongodb::Mongo;
+    pub mod ledger;
+}
+
+#[path = "../tables.rs"]
+mod tables;
+
 #[tokio::main(worker_threads = 2)]
 async fn main() -> anyhow::Result<ExitCode> {
     match std::env::args().next().as_deref() {
@@ -116,8 +131,10 @@ async fn node() -> anyhow::Result<()> {
         journal: journal.transpose()?.map(Arc::new),
         ..Script::default()
     };
-    match url.starts_with("sqlite") {
-        true => sqlite::ledger::run(&url, script).await,
-        false => postgres::ledger::run(&url, script).await,
+    match url.split(':').next() {
+        Some("sqlite") => sqlite::ledger::run(&url, script).await,
+        Some("mysql") => mysql::ledger::run(&url, script).await,
+        Some("mongodb") => mongodb::ledger::run(&url, script).await,
+        _ => postgres::ledger::run(&url, script).await,
     }
 }

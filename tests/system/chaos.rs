@@ -11,7 +11,7 @@ use crate::postgres::suite::prelude::*;
 use crate::support::cluster::Cluster;
 use crate::support::database::Place;
 use crate::support::emulator::Emulator;
-use crate::support::node::{self, Node};
+use crate::support::node::Node;
 use crate::support::proxy::{Action, Proxy};
 
 const ACCOUNTS: i64 = 100;
@@ -79,8 +79,7 @@ async fn nothing_is_lost_doubled_or_reordered_on_postgres_and_the_pubsub_emulato
     let mut random = fastrand::Rng::with_seed(size("CHAOS_SEED", 1) as u64);
     let (cluster, emulator, folder) =
         (Cluster::new(), Emulator::new(), tempfile::tempdir().unwrap());
-    let db = Fixture::at(Place::on(&cluster.url()).await).await;
-    db.execute(node::TABLES).await;
+    let db = Fixture::at(Place::on(&cluster.url()).await).await.with_ledger().await;
     emulator.create_topic("entries").await;
     emulator.subscribe("entries").await;
     let (proxy, journal) = (Proxy::to(&emulator.host).await, folder.path().join("journal"));
@@ -125,7 +124,7 @@ async fn nothing_is_lost_doubled_or_reordered_on_postgres_and_the_pubsub_emulato
     };
     let mut faults = [0; 3];
     let wreak_havoc = async {
-        let booked = "SELECT CAST(coalesce(sum(booked), 0) AS BIGINT) FROM counters";
+        let booked = "SELECT CAST(coalesce(sum(n), 0) AS BIGINT) FROM counters";
         for kill in 0..kills {
             // Kills are spread over the work, not over time, so that a slow machine gets as many.
             progress(
@@ -179,15 +178,15 @@ async fn nothing_is_lost_doubled_or_reordered_on_postgres_and_the_pubsub_emulato
         "chaos: {events} events, {kills} kills, {freezes} freezes, {crashes} database crashes, {outages} broker outages, {:.0?}",
         began.elapsed()
     );
-    assert_eq!(db.number("SELECT CAST(sum(published) AS BIGINT) FROM accounts").await, events);
+    assert_eq!(db.number("SELECT CAST(sum(n) AS BIGINT) FROM accounts").await, events);
     assert_eq!(
         db.number("SELECT count(*) FROM event_publication WHERE status = 'COMPLETED'").await,
         3 * events
     );
 
     let mut ledger = Audit::new();
-    let mut bookings =
-        sqlx::query_as("SELECT account, seq, phantom FROM bookings ORDER BY id").fetch(&db.pool);
+    let mut bookings = sqlx::query_as("SELECT account, seq, phantom = 1 FROM bookings ORDER BY id")
+        .fetch(&db.pool);
     while let Some((account, seq, phantom)) = bookings.try_next().await.unwrap() {
         ledger.see(account, seq, phantom);
     }

@@ -1,7 +1,7 @@
 //! Whole-system tests, through the public API and on real servers.
 //!
 //! `suite` is compiled once for each store. A test that needs a server is marked `ignore` and has
-//! `postgres` or `pubsub_emulator` in its name; `scripts/test` runs them all.
+//! that server in its name; `scripts/test` runs them all.
 
 #![allow(clippy::duplicate_mod)]
 
@@ -12,6 +12,7 @@ macro_rules! selectable {
     };
 }
 
+mod brokers;
 mod chaos;
 mod contracts;
 mod dashboard;
@@ -20,20 +21,30 @@ mod producing;
 mod pubsub;
 mod source_commands;
 mod support;
+#[path = "../tables.rs"]
+mod tables;
 mod telemetry;
 mod wiring;
+
+macro_rules! scenarios {
+    ($(#[$needs:meta])?) => {
+        macro_rules! scenario {
+            ($test:item) => {
+                #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+                $(#[$needs])?
+                $test
+            };
+        }
+    };
+}
 
 #[path = "."]
 mod sqlite {
     pub type Db = sqlx::Sqlite;
+    scenarios!();
 
-    macro_rules! scenario {
-        ($test:item) => {
-            #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-            $test
-        };
-    }
-
+    mod sea_orm_only;
+    mod sql_only;
     mod sqlite_only;
     pub mod suite;
 }
@@ -41,15 +52,33 @@ mod sqlite {
 #[path = "."]
 mod postgres {
     pub type Db = sqlx::Postgres;
-
-    macro_rules! scenario {
-        ($test:item) => {
-            #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-            #[ignore = "needs PostgreSQL; run scripts/test"]
-            $test
-        };
-    }
+    scenarios!(#[ignore = "needs PostgreSQL; run scripts/test"]);
 
     mod postgres_only;
+    mod sea_orm_only;
+    mod servers_only;
+    mod sql_only;
+    pub mod suite;
+}
+
+#[path = "."]
+mod mysql {
+    pub type Db = sqlx::MySql;
+    scenarios!(#[ignore = "needs MySQL; run scripts/test"]);
+
+    mod mysql_only;
+    mod sea_orm_only;
+    mod servers_only;
+    mod sql_only;
+    pub mod suite;
+}
+
+#[path = "."]
+mod mongodb {
+    pub type Db = modulith::mongodb::Mongo;
+    scenarios!(#[ignore = "needs MongoDB; run scripts/test"]);
+
+    mod mongodb_only;
+    mod servers_only;
     pub mod suite;
 }

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use super::suite::prelude::*;
 use crate::support::cluster::Cluster;
 use crate::support::database::Place;
-use crate::support::node::{self, Node};
 use crate::support::proxy::{Action, Proxy, contains};
 
 async fn through_proxy(db: &Fixture) -> (Proxy, sqlx::PgPool) {
@@ -223,32 +222,6 @@ async fn a_restart_of_the_database_needs_no_restart_of_the_application() {
     let in_order: Vec<_> =
         (0..20).flat_map(|key| (0..100).map(move |step| step * 20 + key)).collect();
     assert_eq!(db.numbers("SELECT n FROM effects ORDER BY n % 20, id").await, in_order);
-}
-
-#[apply(scenario)]
-async fn a_frozen_instance_is_replaced_and_does_no_harm_when_it_thaws() {
-    let db = Fixture::new().await;
-    db.execute(node::TABLES).await;
-    let mut frozen = Node::start(&db.place.url, &[("LEASE_MS", "1500"), ("HOLD_SEQ", "2")]).await;
-    frozen.tell("publish 0 4").await;
-    frozen.until_it_says("holding").await;
-    frozen.freeze();
-
-    // The frozen handler holds the lock on the account's counter.
-    let booked = async || db.numbers("SELECT seq FROM bookings ORDER BY id").await;
-    let mut successor = Node::start(&db.place.url, &[("LEASE_MS", "1500")]).await;
-    eventually("the successor's bookings", async || booked().await == [1, 2, 3, 4]).await;
-
-    frozen.tell("go").await;
-    frozen.thaw();
-    frozen.until_it_says("joins again").await;
-    successor.tell("stop").await;
-    frozen.tell("publish 0 1").await;
-    eventually("the thawed one to work again", async || booked().await.len() >= 5).await;
-    assert_eq!(
-        (booked().await, db.number("SELECT booked FROM counters").await),
-        (vec![1, 2, 3, 4, 5], 5)
-    );
 }
 
 #[apply(scenario)]

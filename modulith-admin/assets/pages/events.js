@@ -30,6 +30,7 @@ export function open(params) {
       const page = await get("rows", { ...filter, up_to: before?.next ?? up_to });
       found = { rows: [...(before?.rows ?? []), ...page.rows], next: page.next };
       isLong = before !== null;
+      for (const id of chosen) if (!found.rows.some((row) => row.id === id)) chosen.delete(id);
       if (isSearching()) setTimeout(reload);
       return found;
     },

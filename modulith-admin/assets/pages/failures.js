@@ -37,7 +37,7 @@ export function failureCards(groups, keys, report) {
 }
 
 /** @param {FailureGroup} group @param {Report} report */
-function groupCells({ listener, pattern, failed, abandoned, partial, since, example }, report) {
+function groupCells({ listener, pattern, ids, failed, abandoned, partial, since, example }, report) {
   const rows = { listener, status: "failing", error: pattern };
   /** @param {number} count @param {string} tone */
   const counted = (count, tone) => h("td.number", {}, count ? h(`b.toned.${tone}`, {}, number(count), partial && "+") : "–");
@@ -48,7 +48,8 @@ function groupCells({ listener, pattern, failed, abandoned, partial, since, exam
     counted(failed, "warn"),
     counted(abandoned, "bad"),
     h("td.muted", {}, when(since, report)),
-    h("td", {}, h("div.bar", {}, remedies(report, rows))),
+    // The pattern may fit other groups' errors too, so only the rows that were counted are changed.
+    h("td", {}, h("div.bar", {}, remedies(report, { ids, status: "failing" }, partial ? ` ${number(ids.length)}` : ""))),
   ];
 }
 

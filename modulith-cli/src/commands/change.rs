@@ -73,7 +73,10 @@ impl Action {
         );
         let named = std::collections::BTreeSet::from_iter(&rows.ids).len() as u64;
         // What arrives after the count was not agreed to.
-        let filter = rows.narrow(filter, &operations).await?.up_to(operations.last_id().await?);
+        let mut filter = rows.narrow(filter, &operations).await?.up_to(operations.last_id().await?);
+        if let Self::Replay(Some(listener)) = &self {
+            filter = operations.suited_to(&filter, listener).await?;
+        }
         let count =
             with_progress(ProgressBar::no_length(), "Counting", operations.count(&filter)).await?;
         if count < named {
@@ -91,6 +94,10 @@ impl Action {
         {
             output::note("Nothing was changed.");
             return Ok(Verdict::Negative);
+        }
+
+        if matches!(self, Self::Discard(_)) && !yes {
+            filter = filter.at_most(count);
         }
 
         // A replay is one statement, and has no steps to count.

@@ -9,7 +9,7 @@ use crate::event::Plain;
 use crate::handler::States;
 use crate::operations::Operations;
 use crate::store::Store;
-use crate::transport::{Topology, Transport};
+use crate::transport::{Topology, Transport, Transports};
 use crate::{
     Clock, CompletionMode, Config, Database, Externalize, Module, Modulith, Result, Role, Route,
     Serializer, Staleness,
@@ -23,7 +23,7 @@ pub struct Builder<DB: Database> {
     pub(crate) modules: Option<Vec<String>>,
     routes: Vec<Routed>,
     pub(super) states: States,
-    pub(super) transport: Option<Arc<dyn Transport>>,
+    pub(super) transports: Transports,
     pub(super) clock: Arc<dyn Clock>,
     pub(super) serializer: Arc<dyn Serializer>,
     pub(crate) journal: Option<Arc<DB::Store>>,
@@ -37,7 +37,7 @@ impl<DB: Database> Builder<DB> {
             modules: None,
             routes: Vec::new(),
             states: States::new(),
-            transport: None,
+            transports: Transports::default(),
             clock: Arc::new(SystemTime::now),
             serializer: Arc::new(Plain),
             journal: None,
@@ -95,7 +95,18 @@ impl<DB: Database> Builder<DB> {
 
     /// Sets the broker that externalized events go to, and that subscribers consume from.
     pub fn transport(mut self, transport: impl Transport) -> Self {
-        self.transport = Some(Arc::new(transport));
+        self.transports.set_default(Arc::new(transport));
+        self
+    }
+
+    /// Sets another broker for some topics and their subscriptions. A name that ends in `*` stands
+    /// for all that begin so. Where several calls fit a topic, the first counts.
+    pub fn transport_for(
+        mut self,
+        topics: impl IntoIterator<Item: Into<String>>,
+        transport: impl Transport,
+    ) -> Self {
+        self.transports.add(topics.into_iter().map(Into::into).collect(), Arc::new(transport));
         self
     }
 

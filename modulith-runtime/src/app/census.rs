@@ -12,7 +12,7 @@ use crate::{Result, telemetry};
 pub(super) const POLLS: u32 = 10;
 
 pub(super) async fn take(instance: &Arc<Instance>) -> Result<()> {
-    let backlogs = Operations::within(instance).backlogs().await?;
+    let backlogs = Operations::within(instance).backlogs(true).await?;
     telemetry::describe();
     for (listener, backlog) in &backlogs {
         telemetry::set_gauges(listener, backlog);
@@ -26,14 +26,21 @@ pub(super) async fn sample(
     backlogs: &BTreeMap<String, Backlog>,
 ) -> Result<()> {
     let minute = minute_of(instance.clock.now());
-    let samples = instance.hub.meters().map(|(listener, meter)| {
-        let Backlog { incomplete, lag, .. } = backlogs.get(listener).copied().unwrap_or_default();
-        let (handled, failed) = meter.take_counts();
-        let lag_ms = lag.as_millis().try_into().unwrap_or(u64::MAX);
-        (listener, Sample { minute, handled, failed, backlog: incomplete, lag_ms })
-    });
-    let samples = Vec::from_iter(samples.filter(|(_, it)| it.handled + it.failed + it.backlog > 0));
-    for part in samples.chunks(1000) {
+    // Also the listeners of other instances, which may all be down.
+    let mut samples =
+        BTreeMap::from_iter(backlogs.iter().map(|(listener, Backlog { incomplete, lag, .. })| {
+            let lag_ms = lag.as_millis().try_into().unwrap_or(u64::MAX);
+            (
+                listener.as_str(),
+                Sample { minute, backlog: *incomplete, lag_ms, ..Sample::default() },
+            )
+        }));
+    for (listener, meter) in instance.hub.meters() {
+        let sample = samples.entry(listener).or_insert(Sample { minute, ..Sample::default() });
+        (sample.handled, sample.failed) = meter.take_counts();
+    }
+    samples.retain(|_, it| it.handled + it.failed + it.backlog > 0);
+    for part in Vec::from_iter(samples).chunks(1000) {
         instance.store.add_samples(part).await?;
     }
     Ok(())

@@ -17,72 +17,94 @@ const LONGEST_PURGE_INTERVAL: Duration = Duration::from_secs(3600);
 pub(super) async fn run(lifecycle: &Lifecycle) {
     let instance = &lifecycle.instance;
     let operations = Operations::within(instance);
+    let chores = Chores { instance, complaints: Quiet::default() };
     let watch_members = async {
         let mut members = instance.members.subscribe();
         loop {
-            note(instance, report_listeners(&operations).await);
+            chores.note("checking the listeners", report_listeners(&operations).await);
             _ = members.changed().await;
         }
     };
-    let complaints = Quiet::default();
-    let watch_staleness =
-        every(instance, STALENESS_INTERVAL, || report_stale(&operations, &complaints));
+    // By real time, since it reports on the instance.
+    let take_census = async {
+        loop {
+            tokio::time::sleep(instance.config.poll_interval).await;
+            chores.note("counting the backlog", in_time(census::take(instance)).await);
+            tokio::time::sleep(instance.config.poll_interval * (census::POLLS - 1)).await;
+        }
+    };
+    if instance.config.role == Role::Publisher {
+        return tokio::join!(watch_members, take_census).0;
+    }
+
+    let stale = Quiet::default();
+    let watch_staleness = chores.every("checking the lag", STALENESS_INTERVAL, || {
+        report_stale(instance, &operations, &stale)
+    });
+    let keep_time = chores.every("publishing time events", Duration::ZERO, async || {
+        in_time(lifecycle.publish_time_events()).await.map(drop)
+    });
     let keep_retention = async {
         if let Some(retention) = instance.config.retention {
             let interval = (retention / 10).min(LONGEST_PURGE_INTERVAL);
-            every(instance, interval, || purge(&operations, retention)).await;
+            chores.every("purging rows", interval, || purge(&operations, retention)).await;
         }
     };
     let keep_inbox = async {
         // An instance without subscribers does not know how long they need their records.
         if instance.hub.listeners().any(|id| id.starts_with(SUBSCRIPTION_LISTENER)) {
-            every(instance, LONGEST_PURGE_INTERVAL, || purge_inbox(instance, &operations)).await;
+            chores
+                .every("purging the inbox", LONGEST_PURGE_INTERVAL, || {
+                    purge_inbox(instance, &operations)
+                })
+                .await;
         }
     };
-    let keep_samples = every(instance, LONGEST_PURGE_INTERVAL, || {
+    let keep_samples = chores.every("purging the charts", LONGEST_PURGE_INTERVAL, || {
         let cutoff = clock::before(instance.clock.now(), ACTIVITY_SPAN + LONGEST_PURGE_INTERVAL);
         instance.store.forget_samples(minute_of(cutoff))
     });
-    let keep_time = every(instance, Duration::ZERO, async || {
-        in_time(lifecycle.publish_time_events()).await.map(drop)
-    });
-    // By real time, since it reports on the instance.
-    let take_census = async {
+    tokio::join!(
+        watch_members,
+        take_census,
+        watch_staleness,
+        keep_time,
+        keep_retention,
+        keep_inbox,
+        keep_samples
+    );
+}
+
+struct Chores<'a> {
+    instance: &'a Instance,
+    complaints: Quiet,
+}
+
+impl Chores<'_> {
+    /// Repeats `step` by the application's clock, which a test may move.
+    async fn every<F: Future<Output = Result<()>>>(
+        &self,
+        what: &str,
+        interval: Duration,
+        step: impl Fn() -> F,
+    ) {
+        let Instance { clock, config, .. } = self.instance;
+        let mut due = clock.now();
         loop {
-            tokio::time::sleep(instance.config.poll_interval).await;
-            note(instance, in_time(census::take(instance)).await);
-            tokio::time::sleep(instance.config.poll_interval * (census::POLLS - 1)).await;
-        }
-    };
-    if instance.config.role == Role::Publisher {
-        tokio::join!(watch_members, take_census);
-    } else {
-        let purges = async { tokio::join!(keep_retention, keep_inbox, keep_samples) };
-        tokio::join!(watch_members, take_census, watch_staleness, keep_time, purges);
-    }
-}
-
-/// Repeats `step` by the application's clock, which a test may move.
-async fn every<F: Future<Output = Result<()>>>(
-    instance: &Instance,
-    interval: Duration,
-    step: impl Fn() -> F,
-) {
-    let mut due = instance.clock.now();
-    loop {
-        tokio::time::sleep(instance.config.poll_interval).await;
-        if instance.clock.now() >= due {
-            due = clock::after(instance.clock.now(), interval);
-            note(instance, step().await);
+            tokio::time::sleep(config.poll_interval).await;
+            if clock.now() >= due {
+                due = clock::after(clock.now(), interval);
+                self.note(what, step().await);
+            }
         }
     }
-}
 
-fn note(instance: &Instance, result: Result<()>) {
-    if let Err(error) = result
-        && instance.outage.may_speak().is_some()
-    {
-        tracing::warn!(%error, "housekeeping failed; it will be tried again");
+    fn note(&self, what: &str, result: Result<()>) {
+        if let Err(error) = result
+            && self.complaints.may_speak().is_some()
+        {
+            tracing::warn!(%error, "{what} failed; it will be tried again");
+        }
     }
 }
 
@@ -97,16 +119,20 @@ async fn purge_inbox(instance: &Instance, operations: &Operations) -> Result<()>
     operations.forget(Forget::WrittenBefore(cutoff)).await.map(drop)
 }
 
-/// Looks only at the front of the incomplete rows, since a backlog may have millions.
-async fn report_stale(operations: &Operations, complaints: &Quiet) -> Result<()> {
-    let stale = operations.count(&operations.at_the_front(Filter::stale()).await?).await?;
-    if stale == 0 {
+async fn report_stale(
+    instance: &Instance,
+    operations: &Operations,
+    complaints: &Quiet,
+) -> Result<()> {
+    let (limit, backlogs) =
+        (instance.config.staleness.published, operations.backlogs(false).await?);
+    let behind =
+        backlogs.iter().filter(|(_, backlog)| limit.is_some_and(|limit| backlog.lag > limit));
+    let listeners = Vec::from_iter(behind.map(|(listener, _)| listener));
+    if listeners.is_empty() {
         complaints.close();
     } else if complaints.may_speak().is_some() {
-        tracing::warn!(
-            at_least = stale,
-            "rows have waited too long; list them with `Filter::stale()`"
-        );
+        tracing::warn!(?listeners, "rows have waited too long; list them with `Filter::stale()`");
     }
     Ok(())
 }
@@ -114,7 +140,7 @@ async fn report_stale(operations: &Operations, complaints: &Quiet) -> Result<()>
 async fn report_listeners(operations: &Operations) -> Result<()> {
     let listeners = operations.listeners().await?;
     let any_orphaned = listeners.iter().any(|listener| listener.orphaned);
-    let backlogs = if any_orphaned { operations.backlogs().await? } else { [].into() };
+    let backlogs = if any_orphaned { operations.backlogs(false).await? } else { [].into() };
     for listener in listeners {
         if !listener.unknown_to.is_empty() {
             tracing::warn!(

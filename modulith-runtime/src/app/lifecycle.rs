@@ -1,15 +1,18 @@
 //! Waiting for an instance's work, and ending it.
 
 use std::collections::BTreeSet;
+use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
+use futures_util::FutureExt;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::{census, housekeeping};
 use crate::dispatcher::{Dispatcher, Instance, within};
+use crate::handler::Fault;
 use crate::{Error, Result, clock};
 
 const FIRST_LOOK: Duration = Duration::from_millis(2);
@@ -83,7 +86,15 @@ impl Lifecycle {
     /// Returns when the next is due.
     pub async fn publish_time_events(&self) -> Result<Option<SystemTime>> {
         match &self.calendar {
-            Some(calendar) => calendar.catch_up().await,
+            // A listener's condition and the serializer run in here.
+            Some(calendar) => {
+                AssertUnwindSafe(calendar.catch_up()).catch_unwind().await.unwrap_or_else(|panic| {
+                    Err(Error::Refused(format!(
+                        "publishing a time event {}",
+                        Fault::panicked(&*panic).reason
+                    )))
+                })
+            }
             None => Ok(None),
         }
     }

@@ -108,7 +108,7 @@ impl<DB: Database> Modulith<DB> {
         transaction: &mut DB::Transaction<'_>,
         event: E,
     ) -> Result<()> {
-        self.shared.publisher.publish_in(transaction, event, &self.metadata).await
+        self.publisher().publish_in(transaction, event, &self.metadata).await
     }
 
     /// A handle that attaches a named text, such as a tenant, to every event published through it.
@@ -119,7 +119,11 @@ impl<DB: Database> Modulith<DB> {
         Ok(handle)
     }
 
-    fn metadata(&self) -> Metadata {
+    pub(crate) fn publisher(&self) -> &Publisher<DB> {
+        &self.shared.publisher
+    }
+
+    pub(crate) fn metadata(&self) -> Metadata {
         Metadata::clone(&self.metadata)
     }
 
@@ -149,8 +153,8 @@ impl<DB: Database> Modulith<DB> {
         if self.shared.lifecycle.is_stopped() {
             return Health::down(ProblemKind::Stopped, Error::Stopped.to_string());
         }
-        match within(HEALTH_TIMEOUT, self.operations().report()).await {
-            Ok(report) => report.health,
+        match within(HEALTH_TIMEOUT, self.operations().health()).await {
+            Ok(health) => health,
             Err(error) => Health::down(ProblemKind::Database, error.to_string()),
         }
     }
@@ -191,10 +195,6 @@ impl<DB: Database> Modulith<DB> {
 
 #[cfg(feature = "testing")]
 impl<DB: Database> Modulith<DB> {
-    pub(crate) fn publisher(&self) -> &Publisher<DB> {
-        &self.shared.publisher
-    }
-
     pub(crate) fn stop_at_once(&self) {
         self.shared.lifecycle.stop(Duration::ZERO);
     }

@@ -8,7 +8,7 @@ use super::targets::{Bodies, Invoker, ListenerTarget, Origin, SubscriptionTarget
 use super::wiring::{Listener, Subscribed, Wiring, topic_listener};
 use crate::dispatcher::{Batching, Consumer, Counter, RetryPolicy, Settings, Target};
 use crate::handler::{Fault, HandlerDef, Options, States, Transaction};
-use crate::transport::Transport;
+use crate::transport::{self, Transport, Transports};
 use crate::{Config, Database, Error, Result, Role};
 
 const BATCH_SIZE: usize = 100;
@@ -38,7 +38,7 @@ impl<'a> Plan<'a> {
     pub fn new(
         wiring: &'a Wiring,
         config: &Config,
-        transport: Option<Arc<dyn Transport>>,
+        transports: &Transports,
         transactions: usize,
     ) -> Self {
         let bodies = Arc::new(Bodies::new(wiring.outlets.all().map(|(_, outlet)| outlet)));
@@ -67,32 +67,27 @@ impl<'a> Plan<'a> {
             options: listener.options.clone(),
             job: Job::Listener(listener),
         }));
-        let Some(transport) = transport else { return Self { entries, bodies } };
-        let limits = transport.batching();
-        entries.extend(wiring.topics(true).into_iter().map(|topic| Entry {
-            id: topic_listener(&topic.name),
-            settings: Settings {
-                batch_bytes: limits.bytes,
-                // Only a deep look ahead fills the batches of many keys.
-                capacity: 32 * limits.messages.clamp(128, 4096),
-                ..Settings::new(
-                    limits.concurrency.clamp(1, 100_000),
-                    Batching::Key,
-                    limits.messages.clamp(1, 100_000),
-                )
-            },
-            options: Options::default(),
-            job: Job::Topic(topic.name, transport.clone()),
+        entries.extend(wiring.topics(transports).into_iter().filter_map(|topic| {
+            let transport = transports.of(&topic.name)?.clone();
+            Some(Entry {
+                id: topic_listener(&topic.name),
+                settings: for_topic(transport.batching()),
+                options: Options::default(),
+                job: Job::Topic(topic.name, transport),
+            })
         }));
-        entries.extend(wiring.subscriptions.iter().map(|subscribed| Entry {
-            id: subscribed.listener.clone(),
-            settings: settings(
-                subscribed.handlers().collect(),
-                &subscribed.options,
-                subscribed.batching(),
-            ),
-            options: subscribed.options.clone(),
-            job: Job::Subscription(subscribed, transport.clone(), Counter::default()),
+        entries.extend(wiring.subscriptions.iter().filter_map(|subscribed| {
+            let transport = transports.of(&subscribed.subscription.topic)?.clone();
+            Some(Entry {
+                id: subscribed.listener.clone(),
+                settings: settings(
+                    subscribed.handlers().collect(),
+                    &subscribed.options,
+                    subscribed.batching(),
+                ),
+                options: subscribed.options.clone(),
+                job: Job::Subscription(subscribed, transport, Counter::default()),
+            })
         }));
         Self { entries, bodies }
     }
@@ -171,4 +166,19 @@ impl<'a> Plan<'a> {
         }
         Ok((targets, consumers))
     }
+}
+
+fn for_topic(limits: transport::Batching) -> Settings {
+    let batching = if limits.atomic { Batching::Key } else { Batching::Keyless };
+    let mut settings = Settings::new(
+        limits.concurrency.clamp(1, 100_000),
+        batching,
+        limits.messages.clamp(1, 100_000),
+    );
+    settings.batch_bytes = limits.bytes;
+    if limits.atomic {
+        // Only a deep look ahead fills the batches of many keys.
+        settings.capacity = settings.capacity.max(32 * limits.messages.min(4096));
+    }
+    settings
 }

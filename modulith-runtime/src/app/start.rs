@@ -16,12 +16,12 @@ use crate::{Database, Result, Role};
 
 pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith<DB>> {
     let wiring = check(&builder).await?;
-    let Builder { pool, config, states, transport, clock, serializer, journal, .. } = builder;
+    let Builder { pool, config, states, transports, clock, serializer, journal, .. } = builder;
     let store = Arc::new(DB::store(pool.clone(), &config)?);
     store.migrate(config.migrate).await?;
 
-    let manifest = wiring.manifest(config.role == Role::Full, transport.is_some());
-    let plan = Plan::new(&wiring, &config, transport, store.handler_transactions());
+    let manifest = wiring.manifest(config.role == Role::Full, &transports);
+    let plan = Plan::new(&wiring, &config, &transports, store.handler_transactions());
     let instance = Arc::new(Instance {
         id: Uuid::now_v7(),
         config,
@@ -57,12 +57,15 @@ pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith
 async fn check<DB: Database>(builder: &Builder<DB>) -> Result<Wiring> {
     let mut wiring = builder.wiring();
     if builder.config.role == Role::Full {
-        wiring.check_delivery::<DB>(&builder.states, builder.transport.is_some());
+        wiring.check_delivery::<DB>(&builder.states, &builder.transports);
         // Not beside other mistakes: a transport may create what it is told of.
-        if let Some(transport) = builder.transport.as_ref().filter(|_| wiring.mistakes.is_empty())
-            && let Err(error) = transport.prepare(&wiring.topology()).await
-        {
-            wiring.mistakes.push(format!("the transport refuses: {}", Fault::of(&*error).reason));
+        wiring = wiring.checked()?;
+        for (transport, topology) in builder.transports.divide(&wiring.topology()) {
+            if let Err(error) = transport.prepare(&topology).await {
+                wiring
+                    .mistakes
+                    .push(format!("the transport refuses: {}", Fault::of(&*error).reason));
+            }
         }
     }
     wiring.checked()

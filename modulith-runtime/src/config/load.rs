@@ -135,7 +135,7 @@ mod tests {
         max_attempts = 5
         shutdown-timeout = "5S"
         poll_interval = "250ms"
-        lease = "10M"
+        lease = "10 Min"
         externalize = "serial"
         inbox_retention = "60d 1h"
         time_zone = "Europe/Paris"
@@ -222,6 +222,7 @@ mod tests {
             (toml("concurrency = -1"), "write a whole number"),
             (toml("concurrency = 0"), "`concurrency` is 0; set it between"),
             (toml("backoff = '1s'"), "as in `1s..10m`"),
+            (toml("retention = '6M'"), "could be minutes or months"),
             (toml("retention = 'soon'"), "or `off`"),
             (with(&[("MODULITH_LEAS", "1s")]), "did you mean `MODULITH_LEASE`?"),
             (with(&[("MODULITH_MIGRATE", "1")]), "the choices are: true, false"),

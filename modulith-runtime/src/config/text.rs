@@ -31,7 +31,12 @@ impl Text for String {
 impl Text for Duration {
     fn parse(text: &str) -> Result<Self, String> {
         let fix = "write a number and a unit, such as `500ms`, `30s`, `10m`, `2h` or `7d`";
-        // To humantime `10M` is ten months, which nobody means by a timeout.
+        if text.split(|it: char| !it.is_alphabetic()).any(|unit| unit == "M") {
+            return Err(
+                "`M` could be minutes or months; write `m` for minutes, or count days with `d`"
+                    .into(),
+            );
+        }
         humantime::parse_duration(&text.to_lowercase()).map_err(|_| fix.into())
     }
 

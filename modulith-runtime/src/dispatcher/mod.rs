@@ -40,6 +40,7 @@ pub(crate) use scheduler::{Batching, Settings};
 
 use crate::handler::Fault;
 use crate::store::{Completion, Manifest, Member, Row, Store};
+use crate::transport::Redelivery;
 use crate::{Clock, Config, Error, Result};
 
 /// How long the dispatcher waits for the database before it takes the connection for dead.
@@ -147,7 +148,8 @@ impl Dispatcher {
         let (mut consumers, pulling, pushed) =
             (JoinSet::new(), Ending::default(), Ending::default());
         for consumer in subscriptions {
-            let ending = if consumer.source.is_pushed() { &pushed } else { &pulling };
+            let ending =
+                if consumer.source.redelivery() == Redelivery::Pushed { &pushed } else { &pulling };
             consumers.spawn(consumer.run(instance.clone(), solitude.clone(), ending.clone()));
         }
         Ok(Self { instance, pumps, helpers, stopping, consumers, pulling, pushed })

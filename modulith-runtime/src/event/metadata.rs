@@ -90,7 +90,8 @@ impl Metadata {
         (!self.0.is_empty()).then(|| serde_json::Value::from_iter(self.0.clone()).to_string())
     }
 
-    pub(crate) fn read(stored: Option<&str>) -> serde_json::Result<Self> {
+    /// For a store: reads the JSON object that a row holds.
+    pub fn read(stored: Option<&str>) -> serde_json::Result<Self> {
         stored.map_or(Ok(Self::default()), |json| serde_json::from_str(json).map(Self))
     }
 }

@@ -24,6 +24,9 @@ pub use schema::{Described, Undescribed};
 pub(crate) use serializer::Plain;
 pub use serializer::Serializer;
 
+/// Where the time events say that they are defined.
+pub(crate) const TIME_MODULE: &str = "modulith::time";
+
 /// A type that can be published. `#[event]` and `#[externalized]` implement it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an event",

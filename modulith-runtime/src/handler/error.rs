@@ -66,7 +66,7 @@ impl Error for Mark {
 }
 
 /// Lets `?` work in a handler that returns `sqlx::Result`.
-#[cfg(any(feature = "sqlite", feature = "postgres"))]
+#[cfg(feature = "sql")]
 impl From<HandlerError> for sqlx::Error {
     fn from(error: HandlerError) -> Self {
         Self::Encode(error.into())

@@ -76,9 +76,17 @@ impl Fault {
 /// Whether this is the `sqlx::Error` that one of our errors was converted into. Its own message,
 /// about encoding, would mislead.
 fn only_carries(error: &(dyn Error + 'static)) -> bool {
-    #[cfg(any(feature = "sqlite", feature = "postgres"))]
+    #[cfg(feature = "sql")]
     if let Some(sqlx::Error::Encode(inner)) = error.downcast_ref() {
         return inner.is::<super::HandlerError>() || inner.is::<crate::Error>();
+    }
+    #[cfg(all(feature = "sea-orm", feature = "sql"))]
+    if error.is::<sea_orm::DbErr>()
+        || error.is::<sea_orm::RuntimeErr>()
+        || error.is::<std::sync::Arc<sqlx::Error>>()
+    {
+        let mut chain = std::iter::successors(error.source(), |&error| error.source());
+        return chain.any(|it| it.is::<super::HandlerError>() || it.is::<crate::Error>());
     }
     let _ = error;
     false

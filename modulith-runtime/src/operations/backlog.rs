@@ -1,11 +1,11 @@
 //! How much each listener has waiting, at a cost that does not grow with it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
-use super::{Filter, Operations, json};
+use super::{Operations, json};
 use crate::store::{Scope, Selection, Waiting};
 use crate::{Result, clock};
 
@@ -31,7 +31,7 @@ pub struct Backlog {
     /// How long the first row that could run now has been due.
     #[serde(rename = "lag_seconds", serialize_with = "json::seconds")]
     pub lag: Duration,
-    /// The age of the oldest row that waits: the lag, or the age of one that has failed.
+    /// The age of the oldest row that waits: the lag, or the time since one first failed.
     #[serde(rename = "oldest_seconds", serialize_with = "json::seconds")]
     pub oldest: Duration,
 }
@@ -58,25 +58,29 @@ impl Backlog {
 }
 
 impl Operations {
-    /// By listener.
-    pub(crate) async fn backlogs(&self) -> Result<BTreeMap<String, Backlog>> {
-        let (all, now) = (self.store.waiting(Backlog::CAP).await?, self.clock.now());
+    /// One for each listener.
+    pub(super) async fn waiting(&self, cap: u64) -> Result<Vec<Waiting>> {
+        let listeners = self.store.listeners().await?;
+        let ids = Vec::from_iter(listeners.iter().map(|it| it.id.as_str()));
+        let mut all = self.store.waiting(&ids, cap).await?;
+        let found = BTreeSet::from_iter(all.iter().map(|it| it.listener.clone()));
+        let idle = listeners.into_iter().filter(|it| !found.contains(&it.id));
+        all.extend(idle.map(|it| Waiting { listener: it.id, ..Waiting::default() }));
+        Ok(all)
+    }
+
+    /// By listener. Estimates take one of the application's connections, and counts do not.
+    pub(crate) async fn backlogs(&self, estimate: bool) -> Result<BTreeMap<String, Backlog>> {
+        let (all, now) = (self.waiting(Backlog::CAP).await?, self.clock.now());
         let mut backlogs = BTreeMap::new();
         for waiting in all {
             let mut backlog = Backlog::counted(&waiting, now);
-            if backlog.estimated {
+            if backlog.estimated && estimate {
                 backlog.incomplete = backlog.incomplete.max(self.estimate(&waiting).await?);
             }
             backlogs.insert(waiting.listener, backlog);
         }
         Ok(backlogs)
-    }
-
-    /// Narrows `filter` to the ids of the oldest incomplete rows.
-    pub(crate) async fn at_the_front(&self, filter: Filter) -> Result<Filter> {
-        let incomplete = Selection { scope: Scope::Incomplete, ..Selection::default() };
-        let front = self.store.list_ids(&incomplete, 0, Backlog::CAP as usize).await?;
-        Ok(filter.up_to(front.last().copied().unwrap_or(0)))
     }
 
     async fn estimate(&self, waiting: &Waiting) -> Result<u64> {

@@ -6,12 +6,12 @@ use std::time::SystemTime;
 
 use serde::Serialize;
 
-use super::{Backlog, Filter, Operations, Publication, Status, json};
+use super::{Filter, Operations, Publication, Status, json};
 use crate::Result;
 use crate::store::GLIMPSE_CHARS;
 
 /// How many rows are read to find the groups, shared among the listeners that have any.
-const GROUPED_ROWS: usize = 4000;
+const GROUPED_ROWS: usize = 1000;
 const LISTED_KEYS: usize = 100;
 const PARKED_CAP: u64 = 1000;
 /// After these words a number names the kind of error, and not the case.
@@ -23,8 +23,10 @@ const BEFORE_CODES: [&str; 5] = ["code", "errno", "error", "http", "status"];
 pub struct FailureGroup {
     /// Whose rows they are.
     pub listener: String,
-    /// What their errors have in common, for [`Filter::error`].
+    /// What their errors have in common. As a [`Filter::error`] it may select other groups' rows too.
     pub pattern: String,
+    /// The rows that were counted.
+    pub ids: Vec<i64>,
     /// How many wait for a retry.
     pub failed: u64,
     /// How many wait for an operator.
@@ -49,9 +51,9 @@ pub struct BlockedKey {
 }
 
 impl Operations {
-    /// The newest 4,000 or so failed and abandoned rows, grouped by error; the largest group first.
+    /// The newest 1,000 or so failed and abandoned rows, grouped by error; the largest group first.
     pub async fn failures(&self) -> Result<Vec<FailureGroup>> {
-        let waiting = self.store.waiting(Backlog::CAP).await?;
+        let waiting = self.waiting(GROUPED_ROWS as u64 + 1).await?;
         let parts = waiting.iter().flat_map(|it| {
             [
                 (&it.listener, Status::Failed, it.failed),
@@ -72,6 +74,7 @@ impl Operations {
                     FailureGroup {
                         listener,
                         pattern,
+                        ids: Vec::new(),
                         failed: 0,
                         abandoned: 0,
                         partial,
@@ -79,6 +82,7 @@ impl Operations {
                         example,
                     }
                 });
+                group.ids.push(row.id);
                 group.since = group.since.min(row.publication_date);
                 group.failed += u64::from(status == Status::Failed);
                 group.abandoned += u64::from(status == Status::Abandoned);
@@ -91,7 +95,7 @@ impl Operations {
 
     /// Some 100 blocked keys, shared among the listeners that have any; the longest queue first.
     pub async fn blocked_keys(&self) -> Result<Vec<BlockedKey>> {
-        let mut waiting = self.store.waiting(1).await?;
+        let mut waiting = self.waiting(1).await?;
         waiting.retain(|it| it.blocking > 0);
         let mut behind = BTreeMap::new();
         for it in &waiting {

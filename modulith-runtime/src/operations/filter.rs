@@ -21,6 +21,7 @@ pub struct Filter {
     finished_for: Option<Duration>,
     stale: bool,
     pub(super) orphaned: bool,
+    pub(super) at_most: Option<u64>,
 }
 
 impl Filter {
@@ -32,6 +33,7 @@ impl Filter {
             finished_for: None,
             stale: false,
             orphaned: false,
+            at_most: None,
         }
     }
 
@@ -128,6 +130,18 @@ impl Filter {
         self
     }
 
+    /// Only rows published at `time` or earlier.
+    pub fn published_until(mut self, time: SystemTime) -> Self {
+        self.selection.published_until = Some(time);
+        self
+    }
+
+    /// For a change that someone has agreed to: it is refused if more than `rows` are selected by
+    /// then, and it never takes more.
+    pub fn at_most(self, rows: u64) -> Self {
+        Self { at_most: Some(rows), ..self }
+    }
+
     /// Only rows completed or discarded at least this long ago.
     pub fn finished_for(self, age: Duration) -> Self {
         Self { finished_for: Some(age), ..self }
@@ -174,7 +188,12 @@ impl Filter {
         ];
         let stale = stale.into_iter().filter_map(|(status, limit)| Some((status, ago(limit?))));
         Selection {
-            published_until: self.min_age.map(ago),
+            published_until: self
+                .min_age
+                .map(ago)
+                .into_iter()
+                .chain(self.selection.published_until)
+                .min(),
             finished_until: self.finished_for.map(ago),
             stale: self.stale.then(|| stale.collect()),
             ..self.selection

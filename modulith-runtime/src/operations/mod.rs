@@ -166,12 +166,13 @@ impl Operations {
     /// Delivers the events of the selected completed rows to `listener`, each once and in no order,
     /// if it handles their type. This is how a new listener catches up on history.
     pub async fn replay_to(&self, filter: &Filter, listener: &str) -> Result<u64> {
+        self.insert_copies(self.suited_to(filter, listener).await?, Some(listener)).await
+    }
+
+    /// Narrows `filter` to the rows whose events `listener` can take.
+    pub async fn suited_to(&self, filter: &Filter, listener: &str) -> Result<Filter> {
         let listeners = self.listeners().await?;
-        self.insert_copies(
-            suited_to(filter.clone(), find(&listeners, listener)?, &listeners),
-            Some(listener),
-        )
-        .await
+        Ok(suited_to(filter.clone(), find(&listeners, listener)?, &listeners))
     }
 
     /// Moves the incomplete rows of a listener that no instance delivers to its successor, if that
@@ -260,10 +261,20 @@ impl Operations {
     }
 
     async fn change(&self, filter: Filter, change: Change<'_>) -> Result<u64> {
-        let selection = self.select(filter).await?;
+        let (most, selection) = (filter.at_most, self.select(filter).await?);
+        if let Some(most) = most
+            && let found = self.store.count(&selection).await?
+            && found > most
+        {
+            return Err(Error::Refused(format!(
+                "{found} rows match by now, and {most} were agreed to, so nothing was changed; \
+                 try again, or pause the listener first"
+            )));
+        }
         let (mut after, mut changed) = (0, 0);
         loop {
-            let ids = self.store.list_ids(&selection, after, STEP).await?;
+            let step = most.map_or(STEP, |most| (most - changed).min(STEP as u64) as usize);
+            let ids = self.store.list_ids(&selection, after, step).await?;
             changed += self.apply(&ids, change).await?;
             (self.progress)(changed);
             match ids.last() {

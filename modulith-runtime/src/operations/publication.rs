@@ -49,6 +49,29 @@ pub struct Publication {
     pub last_error: Option<String>,
 }
 
+impl Publication {
+    /// For a store: a row that was just published, whose other fields are then to be set.
+    pub fn new(id: i64, event_id: Uuid, publication_date: SystemTime) -> Self {
+        Self {
+            id,
+            event_id,
+            listener_id: String::new(),
+            event_type: String::new(),
+            ordering_key: None,
+            serialized_event: String::new(),
+            metadata: Metadata::default(),
+            status: Status::Published,
+            parked: false,
+            publication_date,
+            completion_date: None,
+            completion_attempts: 0,
+            last_resubmission_date: None,
+            next_attempt_date: None,
+            last_error: None,
+        }
+    }
+}
+
 /// Where a row stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "UPPERCASE")]

@@ -61,8 +61,16 @@ impl Operations {
     /// Every listener's backlog, the instances, and what needs attention. Its cost does not grow
     /// with the history or the backlog.
     pub async fn report(&self) -> Result<Report> {
+        self.report_with(true).await
+    }
+
+    pub(crate) async fn health(&self) -> Result<Health> {
+        Ok(self.report_with(false).await?.health)
+    }
+
+    async fn report_with(&self, estimates: bool) -> Result<Report> {
         let (members, owners) = (self.store.members().await?, self.store.owners().await?);
-        let backlogs = self.backlogs().await?;
+        let backlogs = self.backlogs(estimates).await?;
         let listeners = self.listeners_among(&members).await?.into_iter().map(|listener| {
             let backlog = backlogs.get(&listener.id).copied().unwrap_or_default();
             ListenerReport { listener, backlog }

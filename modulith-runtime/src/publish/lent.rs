@@ -9,7 +9,7 @@ use crate::store::NewRow;
 #[derive(Default)]
 pub(super) struct Lent(Mutex<HashMap<usize, Vec<NewRow>>>);
 
-pub(super) fn address<T>(transaction: &T) -> usize {
+pub(crate) fn address<T>(transaction: &T) -> usize {
     std::ptr::from_ref(transaction).addr()
 }
 

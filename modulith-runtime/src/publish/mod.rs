@@ -8,6 +8,7 @@ mod route;
 mod to_the_end;
 mod tx;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -15,6 +16,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 pub(crate) use fan_out::{FanOut, Interest, Occasion};
 pub use lazy::LazyTx;
 use lent::Lent;
+pub(crate) use lent::address;
 pub(crate) use outlet::Outlet;
 pub use route::Route;
 use to_the_end::to_the_end;
@@ -77,25 +79,41 @@ impl<DB: Database> Publisher<DB> {
         event: E,
         metadata: &Metadata,
     ) -> Result<()> {
-        let rows =
-            self.fan_out.event(event, &Occasion::new(metadata, self.instance.clock.now(), None))?;
-        if let Some(mut rows) = self.lent.add(lent::address(transaction), rows) {
-            self.insert(transaction, &mut rows, false).await?;
+        if let Some(rows) = self.rows_for(address(transaction), event, metadata)? {
+            self.insert(DB::connection(transaction), &rows, false).await?;
             self.instance.hub.expect(&rows);
         }
         Ok(())
     }
 
+    /// The rows to write at once in a borrowed transaction; none if a `Tx` has lent it, and takes them.
+    pub fn rows_for<E: Event>(
+        &self,
+        transaction: usize,
+        event: E,
+        metadata: &Metadata,
+    ) -> Result<Option<Vec<NewRow>>> {
+        let rows =
+            self.fan_out.event(event, &Occasion::new(metadata, self.instance.clock.now(), None))?;
+        Ok(self.lent.add(transaction, rows))
+    }
+
+    pub fn by_store<'a>(&self, rows: &'a [NewRow]) -> Vec<(&DB::Store, Cow<'a, [NewRow]>)> {
+        let Some(journal) = &self.journal else { return vec![(&self.store, rows.into())] };
+        let (entries, rows): (Vec<_>, Vec<_>) =
+            rows.iter().cloned().partition(|row| &*row.listener == JOURNAL);
+        vec![(journal, entries.into()), (&self.store, rows.into())]
+    }
+
     async fn insert(
         &self,
         connection: &mut DB::Connection,
-        rows: &mut Vec<NewRow>,
+        rows: &[NewRow],
         begun_here: bool,
     ) -> Result<()> {
-        if let Some(journal) = &self.journal {
-            let entries = Vec::from_iter(rows.extract_if(.., |row| &*row.listener == JOURNAL));
-            journal.insert(connection, &entries, begun_here).await?;
+        for (store, rows) in self.by_store(rows) {
+            store.insert(connection, &rows, begun_here).await?;
         }
-        self.store.insert(connection, rows, begun_here).await
+        Ok(())
     }
 }

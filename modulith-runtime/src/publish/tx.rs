@@ -63,7 +63,7 @@ impl<DB: Database> Tx<DB> {
 
     /// The connection, for the application's own statements.
     pub fn conn(&mut self) -> &mut DB::Connection {
-        &mut self.open().transaction
+        DB::connection(&mut self.open().transaction)
     }
 
     /// The driver's transaction, for code that asks for one.
@@ -132,13 +132,13 @@ impl<DB: Database> Tx<DB> {
         to_the_end(async move {
             let publisher = self.publisher.clone();
             let Publisher { store, instance, .. } = &*publisher;
-            let mut rows = self.take_rows();
+            let rows = self.take_rows();
             let begun_here = self.open().permit.is_some();
             // The rows go in last, so that their ids follow the order of the application's own
             // row locks. Each write also proves that the transaction is still alive.
             let is_handlers = !handled.rows.is_empty() || handled.inbox.is_some();
             if !rows.is_empty() || !is_handlers {
-                publisher.insert(self.conn(), &mut rows, begun_here).await?;
+                publisher.insert(self.conn(), &rows, begun_here).await?;
             }
             if let Some(records) = &handled.inbox
                 && store.remember_in(self.conn(), records).await? < records.messages.len() as u64

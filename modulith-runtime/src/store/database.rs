@@ -1,7 +1,6 @@
 //! The part of a store that works inside the application's transactions.
 
 use std::borrow::Cow;
-use std::ops::DerefMut;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -14,7 +13,7 @@ use crate::{Config, Error, Result};
 /// A kind of database, such as `sqlx::Sqlite` or `sqlx::Postgres`.
 #[diagnostic::on_unimplemented(
     message = "modulith has no store for `{Self}`",
-    note = "turn on the matching feature of modulith: `sqlite` or `postgres`"
+    note = "turn on the matching feature of modulith: `sqlite`, `postgres`, `mysql`, `mongodb` or `sea-orm`"
 )]
 pub trait Database: Sized + Send + Sync + 'static {
     /// The name for messages.
@@ -25,9 +24,12 @@ pub trait Database: Sized + Send + Sync + 'static {
     /// What the application runs its own statements on.
     type Connection: Send;
     /// The driver's transaction. Dropping it rolls back.
-    type Transaction<'c>: DerefMut<Target = Self::Connection> + Send;
+    type Transaction<'c>: Send;
     /// The store for this database.
     type Store: Store + Transactions<Self>;
+
+    /// Where the statements of `transaction` run.
+    fn connection<'t>(transaction: &'t mut Self::Transaction<'_>) -> &'t mut Self::Connection;
 
     /// Makes the store, without touching the database.
     fn store(pool: Self::Pool, config: &Config) -> Result<Self::Store>;
@@ -36,7 +38,7 @@ pub trait Database: Sized + Send + Sync + 'static {
 /// Names the database of a pool, so that `Modulith::builder(pool)` needs no annotation.
 #[diagnostic::on_unimplemented(
     message = "modulith has no store for `{Self}`",
-    note = "pass an sqlx pool by value, and turn on the matching feature of modulith: `sqlite` or `postgres`"
+    note = "pass an sqlx pool by value, and turn on the matching feature of modulith: `sqlite`, `postgres`, `mysql`, `mongodb` or `sea-orm`"
 )]
 pub trait Pool: Clone + Send + Sync + 'static {
     /// The kind of database behind the pool.
@@ -105,8 +107,8 @@ pub trait Transactions<DB: Database> {
         begun_here: bool,
     ) -> Result<()>;
 
-    /// Adds inbox records in a handler's transaction, and says how many were new. It waits for
-    /// another transaction that has added the same, and fails as [`insert`](Self::insert) does.
+    /// Adds inbox records in a handler's transaction, and says how many were new. If another
+    /// transaction has added the same, it waits for that or fails. It also fails as [`insert`](Self::insert) does.
     async fn remember_in(
         &self,
         connection: &mut DB::Connection,
@@ -114,7 +116,7 @@ pub trait Transactions<DB: Database> {
     ) -> Result<u64>;
 
     /// Replaces the text that says how far a listener's time events have been published, if that
-    /// is `from`. It waits for another transaction that has replaced it.
+    /// is `from`. Of two transactions that try, one gets `false`.
     async fn turn_calendar(
         &self,
         connection: &mut DB::Connection,

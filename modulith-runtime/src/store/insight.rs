@@ -4,24 +4,23 @@ use std::ops::Range;
 use std::time::SystemTime;
 
 use async_trait::async_trait;
-use uuid::Uuid;
 
-use super::Lanes;
 use crate::Result;
 
-/// Sums up what waits and what was done. No call's cost may grow with the history or the backlog.
+/// Sums up what waits. No call's cost may grow with the history or the backlog.
 #[async_trait]
 pub trait Insight {
-    /// What each known listener has waiting. Every count stops at `cap`.
-    async fn waiting(&self, cap: u64) -> Result<Vec<Waiting>>;
+    /// What each of `listeners` has waiting. Every count stops at `cap`. One with nothing may be left out.
+    async fn waiting(&self, listeners: &[&str], cap: u64) -> Result<Vec<Waiting>>;
 
     /// Up to `limit` ordered rows that wait for a retry or an operator: the id of each, and how
     /// many rows of its key are parked, up to `cap`.
     async fn blocking(&self, listener: &str, limit: usize, cap: u64) -> Result<Vec<(i64, u64)>>;
+}
 
-    /// The lanes that each instance owns of each listener.
-    async fn owners(&self) -> Result<Vec<(Uuid, String, Lanes)>>;
-
+/// Keeps what the charts show.
+#[async_trait]
+pub trait Samples {
     /// Merges each listener's sample into the one kept for its minute: `handled` and `failed` are
     /// added, and of the others the greater stays.
     async fn add_samples(&self, samples: &[(&str, Sample)]) -> Result<()>;
@@ -60,7 +59,7 @@ pub struct Waiting {
     pub first_ready: Option<(i64, SystemTime)>,
     /// The earliest time that a row waits for.
     pub next_due: Option<SystemTime>,
-    /// When the lowest `FAILED` or the lowest `ABANDONED` row was published, whichever was earlier.
+    /// When the lowest `FAILED` or the lowest `ABANDONED` row first failed, whichever was earlier.
     pub failing_since: Option<SystemTime>,
 }
 

@@ -35,11 +35,15 @@ pub trait Leases {
     /// Gives up all lanes and removes the instance.
     async fn leave(&self, instance: Uuid) -> Result<()>;
 
-    /// Tells the other instances, if the database can. A hint may be lost.
-    async fn send_hint(&self, hint: &Hint) -> Result<()>;
+    /// Tells the other instances, if the database can. A hint may be lost: the next poll makes up for it.
+    async fn send_hint(&self, _hint: &Hint) -> Result<()> {
+        Ok(())
+    }
 
     /// Passes on hints until the connection fails.
-    async fn receive_hints(&self, receive: &(dyn Fn(Hint) + Send + Sync)) -> Result<()>;
+    async fn receive_hints(&self, _receive: &(dyn Fn(Hint) + Send + Sync)) -> Result<()> {
+        std::future::pending().await
+    }
 }
 
 /// What an instance says of itself.

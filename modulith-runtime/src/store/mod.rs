@@ -13,14 +13,15 @@ mod lanes;
 mod leases;
 mod queue;
 mod records;
-#[cfg(any(feature = "sqlite", feature = "postgres"))]
+mod snapshot;
+#[cfg(feature = "sql")]
 mod sql;
 
 use async_trait::async_trait;
 
 pub use database::{Begin, Database, NewRow, Permit, Pool, Transactions};
 pub use inbox::{Forget, Inbox, InboxRecords, Seen};
-pub use insight::{Insight, Sample, Waiting};
+pub use insight::{Insight, Sample, Samples, Waiting};
 pub(crate) use lanes::stable_hash;
 pub use lanes::{Lane, Lanes};
 pub use leases::{Claim, Hint, Leases, Manifest, Member, Profile};
@@ -28,16 +29,40 @@ pub use queue::{
     Completion, Failure, Outcomes, Page, Place, Promoted, Queue, Retry, Row, Survey, Sweep,
 };
 pub use records::{Change, GLIMPSE_CHARS, ListenerRecord, Records, Scope, Selection};
+pub use snapshot::{Candidate, Hold, Snapshot};
+#[cfg(all(feature = "sea-orm", feature = "sql"))]
+pub(crate) use sql::sea_orm;
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// All that the dispatcher and the operations need of a database.
 #[async_trait]
-pub trait Store: Queue + Leases + Inbox + Records + Insight + Send + Sync + 'static {
+pub trait Store:
+    Queue + Leases + Inbox + Records + Insight + Samples + Send + Sync + 'static
+{
     /// Brings the tables to this version, or with `apply` off only checks that they are there.
     /// Instances may call it at the same time. Tables of a newer version are refused.
     async fn migrate(&self, apply: bool) -> Result<()>;
 
     /// The script that creates the tables in an empty database.
     fn migration_script(&self) -> String;
+}
+
+/// The verdict of [`Store::migrate`] on tables of the version `found`, which is 0 if there are none.
+pub fn check_version(table: &str, found: usize, needed: usize) -> Result<()> {
+    let migrate = "start the application with `migrate(true)`, or run `modulith migrate`";
+    let fault = match found {
+        _ if found == needed => return Ok(()),
+        0 => format!(
+            "does not exist; check the database, `schema` and `table_prefix`, or create the tables: \
+             {migrate} or the SQL of `migration_script()`"
+        ),
+        _ if found < needed => {
+            format!("is at version {found}, and this modulith needs {needed}; {migrate}")
+        }
+        _ => format!(
+            "is at version {found}, and this modulith knows only {needed}; upgrade modulith"
+        ),
+    };
+    Err(Error::Schema(format!("modulith's table `{table}` {fault}")))
 }

@@ -24,7 +24,7 @@ pub trait Queue {
         Ok(0)
     }
 
-    /// Records all of `outcomes` or none, parking before it un-parks.
+    /// Records `outcomes`: the failures, then the parked rows, then the keys to un-park.
     async fn record(&self, listener: &str, outcomes: &Outcomes, now: SystemTime) -> Result<()>;
 
     /// Completes rows that were handled. It may run beside any other call.
@@ -64,10 +64,8 @@ pub struct Page {
     /// For each lane, an id up to which only *requeued* rows need be read: those that have failed,
     /// been parked or delayed, or were another listener's.
     pub floors: [i64; Lane::COUNT],
-    /// Rows above the floors that are in memory already.
-    pub skip: Vec<i64>,
-    /// The other rows in memory, which a read seldom comes across.
-    pub skip_under_floors: Vec<i64>,
+    /// For each lane, the rows to leave out, because they are in memory already.
+    pub held: [Vec<i64>; Lane::COUNT],
     /// How many of each lane's lowest ids to take.
     pub per_lane: usize,
     /// Stop after the row with which the payloads reach this size.
@@ -80,8 +78,8 @@ pub struct Page {
 impl Page {
     /// The front of each lane, with nothing left out.
     pub fn new(lanes: Lanes, per_lane: usize, bytes: usize) -> Self {
-        let (floors, skip, skip_under_floors) = Default::default();
-        Self { lanes, floors, skip, skip_under_floors, per_lane, bytes, newest: false }
+        let (floors, held) = Default::default();
+        Self { lanes, floors, held, per_lane, bytes, newest: false }
     }
 }
 

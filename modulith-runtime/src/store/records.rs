@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use async_trait::async_trait;
 use uuid::Uuid;
 
-use super::Profile;
+use super::{Lanes, Profile};
 use crate::Result;
 use crate::operations::{Publication, Status};
 
@@ -38,11 +38,15 @@ pub trait Records {
     async fn change(&self, ids: &[i64], change: Change<'_>, now: SystemTime) -> Result<u64>;
 
     /// Inserts an unordered copy of each selected event: for its own listener, or once for `to`.
+    /// The rows of one type and event id are one event; a topic's must also agree in their metadata.
     async fn replay(&self, selection: &Selection, to: Option<&str>, now: SystemTime)
     -> Result<u64>;
 
     /// Every listener that an instance has ever known, by id.
     async fn listeners(&self) -> Result<Vec<ListenerRecord>>;
+
+    /// The lanes that each instance owns of each listener.
+    async fn owners(&self) -> Result<Vec<(Uuid, String, Lanes)>>;
 
     /// Pauses or resumes a listener.
     async fn set_paused(&self, listener: &str, paused: bool) -> Result<()>;

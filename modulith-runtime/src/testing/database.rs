@@ -12,14 +12,37 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 /// A database that a [`TestApp`](super::TestApp) can be started on.
 ///
-/// SQLite gets a temporary file. On a server, the one at `DATABASE_URL`, a new database is created.
+/// SQLite gets a temporary file. On a server a new database is created.
 #[async_trait]
 pub trait TestDatabase: Database {
-    /// Makes an empty database.
-    async fn create() -> Result<(Self::Pool, Cleanup), BoxError>;
+    /// Makes an empty database. If it needs a server, [`Server::url`] says which.
+    async fn create(server: &Server) -> Result<(Self::Pool, Cleanup), BoxError>;
 
     /// Runs several statements.
     async fn execute(pool: &Self::Pool, script: String) -> Result<(), BoxError>;
+}
+
+/// Where tests create their databases: at a URL, or by default at `DATABASE_URL`.
+#[derive(Clone, Default)]
+pub struct Server(Option<String>);
+
+impl Server {
+    /// The server at `url`.
+    pub fn at(url: impl Into<String>) -> Self {
+        Self(Some(url.into()))
+    }
+
+    /// Its URL.
+    pub fn url(&self) -> Result<String, BoxError> {
+        let url = self.0.clone().or_else(|| std::env::var("DATABASE_URL").ok());
+        Ok(url.ok_or("set DATABASE_URL to a server on which tests may create databases")?)
+    }
+}
+
+impl std::fmt::Debug for Server {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Server").finish_non_exhaustive()
+    }
 }
 
 /// Deletes a test's database when it is dropped.
@@ -59,7 +82,7 @@ impl std::fmt::Debug for Cleanup {
 #[cfg(feature = "sqlite")]
 #[async_trait]
 impl TestDatabase for sqlx::Sqlite {
-    async fn create() -> Result<(Self::Pool, Cleanup), BoxError> {
+    async fn create(_: &Server) -> Result<(Self::Pool, Cleanup), BoxError> {
         use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
 
         let folder = tempfile::tempdir()?;
@@ -75,30 +98,60 @@ impl TestDatabase for sqlx::Sqlite {
     }
 }
 
-#[cfg(feature = "postgres")]
-#[async_trait]
-impl TestDatabase for sqlx::Postgres {
-    async fn create() -> Result<(Self::Pool, Cleanup), BoxError> {
-        use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-        use sqlx::{AssertSqlSafe, ConnectOptions, Executor};
+macro_rules! on_servers {
+    ($($feature:literal: $database:ty, $options:ty, $delete:expr;)*) => {$(
+        #[cfg(feature = $feature)]
+        #[async_trait]
+        impl TestDatabase for $database {
+            async fn create(server: &Server) -> Result<(Self::Pool, Cleanup), BoxError> {
+                use sqlx::{AssertSqlSafe, ConnectOptions, Executor};
 
-        let url = std::env::var("DATABASE_URL").map_err(
-            |_| "set DATABASE_URL to a PostgreSQL server on which tests may create databases",
-        )?;
-        let (server, name) = (url.parse::<PgConnectOptions>()?, Cleanup::unique_name());
-        let own = server.clone().database(&name);
-        let run =
-            async move |sql: String| server.connect().await?.execute(AssertSqlSafe(sql)).await;
-        run.clone()(format!("CREATE DATABASE {name}")).await?;
-        let cleanup =
-            Cleanup::new(
-                async move { _ = run(format!("DROP DATABASE {name} WITH (FORCE)")).await },
-            );
-        // Tests run side by side, and a server takes 100 connections by default.
-        Ok((PgPoolOptions::new().max_connections(4).connect_with(own).await?, cleanup))
+                let (server, name) = (server.url()?.parse::<$options>()?, Cleanup::unique_name());
+                let own = server.clone().database(&name);
+                server.connect().await?.execute(AssertSqlSafe(format!("CREATE DATABASE {name}"))).await?;
+                let cleanup = Cleanup::new(async move {
+                    if let Ok(mut admin) = server.connect().await {
+                        let delete = $delete;
+_ = delete(&mut admin, name).await;
+                    }
+                });
+                // Tests run side by side, and a server takes about 100 connections by default.
+                Ok((sqlx::pool::PoolOptions::new().max_connections(4).connect_with(own).await?, cleanup))
+            }
+
+            async fn execute(pool: &Self::Pool, script: String) -> Result<(), BoxError> {
+                Ok(sqlx::raw_sql(sqlx::AssertSqlSafe(script)).execute(pool).await.map(drop)?)
+            }
+        }
+    )*};
+}
+
+on_servers! {
+    "postgres": sqlx::Postgres, sqlx::postgres::PgConnectOptions, async |admin: &mut sqlx::PgConnection, name| {
+        admin.execute(AssertSqlSafe(format!("DROP DATABASE {name} WITH (FORCE)"))).await
+    };
+    "mysql": sqlx::MySql, sqlx::mysql::MySqlConnectOptions, async |admin: &mut sqlx::MySqlConnection, name| {
+        // One of the test's sessions may be in a transaction, which would hold the DROP up.
+        let sessions = format!("SELECT concat('KILL ', id) FROM information_schema.processlist WHERE db = '{name}'");
+        for kill in admin.fetch_all(AssertSqlSafe(sessions)).await? {
+            _ = admin.execute(AssertSqlSafe(sqlx::Row::try_get_unchecked::<String, _>(&kill, 0)?)).await;
+        }
+        admin.execute(AssertSqlSafe(format!("DROP DATABASE {name}"))).await
+    };
+}
+
+#[cfg(all(feature = "sea-orm", feature = "sql"))]
+#[async_trait]
+impl<DB: crate::store::sea_orm::Backend + TestDatabase> TestDatabase for crate::SeaOrm<DB>
+where
+    Self: Database<Pool = Self>,
+{
+    async fn create(server: &Server) -> Result<(Self, Cleanup), BoxError> {
+        let (pool, cleanup) = DB::create(server).await?;
+        Ok((Self::new(DB::wrap(pool)), cleanup))
     }
 
-    async fn execute(pool: &Self::Pool, script: String) -> Result<(), BoxError> {
-        Ok(sqlx::raw_sql(sqlx::AssertSqlSafe(script)).execute(pool).await.map(drop)?)
+    async fn execute(pool: &Self, script: String) -> Result<(), BoxError> {
+        Ok(sea_orm::ConnectionTrait::execute_unprepared(&**pool, &script).await.map(drop)?)
     }
 }

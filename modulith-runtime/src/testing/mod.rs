@@ -2,6 +2,7 @@
 //! the test controls. Like assertions, all of this panics when something is wrong.
 
 mod broker;
+pub mod conformance;
 mod database;
 mod dependencies;
 mod published;
@@ -15,7 +16,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use broker::Broker;
-pub use database::{Cleanup, TestDatabase};
+pub use database::{Cleanup, Server, TestDatabase};
 pub use published::Published;
 pub use scenario::Scenario;
 pub use setup::Setup;

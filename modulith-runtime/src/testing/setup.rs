@@ -3,7 +3,7 @@ use std::time::{Duration, SystemTime};
 
 use futures_util::future::LocalBoxFuture;
 
-use super::{Broker, TestApp, TestDatabase, dependencies};
+use super::{Broker, Server, TestApp, TestDatabase, dependencies};
 use crate::store::Store;
 use crate::{BoxError, Builder, Config, ManualClock, Module};
 
@@ -19,6 +19,7 @@ pub struct Setup<DB: TestDatabase> {
     with_dependencies: bool,
     steps: Vec<Step<DB>>,
     time: SystemTime,
+    server: Server,
     deadline: Duration,
 }
 
@@ -33,6 +34,7 @@ impl<DB: TestDatabase> Setup<DB> {
             steps: Vec::new(),
             time,
             deadline: Duration::from_secs(10),
+            server: Server::default(),
         }
     }
 
@@ -74,6 +76,11 @@ impl<DB: TestDatabase> Setup<DB> {
         self.step(async |builder| Ok(change(builder)))
     }
 
+    /// Creates the database on `server`, and not on the one at `DATABASE_URL`.
+    pub fn on(self, server: Server) -> Self {
+        Self { server, ..self }
+    }
+
     /// Sets the clock. Default: the present.
     pub fn starting_at(self, time: impl Into<SystemTime>) -> Self {
         Self { time: time.into(), ..self }
@@ -100,8 +107,8 @@ impl<DB: TestDatabase> Setup<DB> {
     }
 
     async fn try_start(self) -> Result<TestApp<DB>, BoxError> {
-        let Self { modules, with_dependencies, steps, time, deadline } = self;
-        let (pool, cleanup) = DB::create().await?;
+        let Self { modules, with_dependencies, steps, time, deadline, server } = self;
+        let (pool, cleanup) = DB::create(&server).await?;
         let (clock, broker) = (ManualClock::starting_at(time), Broker::default());
         let mut builder = Builder::new(pool.clone()).clock(clock.clone()).transport(broker.clone());
         if let Some(modules) = modules {

@@ -16,7 +16,7 @@ use jiff::tz::TimeZone;
 pub(crate) use keeper::Timekeeper;
 use serde::{Deserialize, Serialize};
 
-use crate::event::{EventDef, Json, Readable};
+use crate::event::{EventDef, Json, Readable, TIME_MODULE};
 use crate::{Event, suggest};
 
 macro_rules! time_events {
@@ -35,7 +35,7 @@ macro_rules! time_events {
         impl Event for $name {
             const DEFINITION: &'static EventDef = &EventDef {
                 name: stringify!($name),
-                module: "modulith::time",
+                module: TIME_MODULE,
                 type_name: stringify!($name),
                 type_id: TypeId::of::<Self>(),
                 key: None,

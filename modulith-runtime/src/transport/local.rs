@@ -2,8 +2,8 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{
-    Batching, EVENT_ID, EVENT_TYPE, Incoming, Message, Pusher, Source, Subscription, Transport,
-    async_trait,
+    Batching, EVENT_ID, EVENT_TYPE, Guarantees, Incoming, Message, Pusher, Source, Subscription,
+    Transport, async_trait,
 };
 use crate::{BoxError, retry_after};
 
@@ -76,6 +76,10 @@ impl Transport for LocalBroker {
     /// A batch that fails would run its subscribers again, and use up their attempts.
     fn batching(&self) -> Batching {
         Batching { messages: 1, ..Batching::default() }
+    }
+
+    fn guarantees(&self) -> Guarantees {
+        Guarantees { durable: false, ..Guarantees::ALL }
     }
 
     async fn send(&self, topic: &str, messages: Vec<Message>) -> Result<(), BoxError> {

@@ -3,18 +3,24 @@
 //! Each topic is one more listener, with the same rows, order, retries and operations. A transport
 //! only sends, and hands over what arrives: the rules for both live in the dispatcher.
 
+mod channel;
 mod local;
 mod message;
 mod push;
 mod source;
 mod topology;
+mod transports;
+mod trouble;
 
 pub use async_trait::async_trait;
+pub use channel::{Channel, Handover, channel};
 pub use local::LocalBroker;
 pub use message::{AVRO_FINGERPRINT, EVENT_ID, EVENT_TYPE, Message, SCHEMA_VERSION};
 pub use push::Pusher;
-pub use source::{Incoming, Receipt, Refusal, Source};
+pub use source::{Incoming, Receipt, Redelivery, Refusal, Source};
 pub use topology::{MessageType, Subscription, Topic, Topology};
+pub(crate) use transports::Transports;
+pub use trouble::Trouble;
 
 use crate::BoxError;
 pub use crate::event::{AvroEncoding, AvroSchema};
@@ -46,6 +52,11 @@ pub trait Transport: Send + Sync + 'static {
     /// How much [`send`](Self::send) is given.
     fn batching(&self) -> Batching {
         Batching::default()
+    }
+
+    /// What it promises beyond [`send`](Self::send). That chooses its conformance tests.
+    fn guarantees(&self) -> Guarantees {
+        Guarantees::default()
     }
 
     /// Sends `messages`, in order, and returns once the broker has accepted all of them.
@@ -84,15 +95,36 @@ pub struct Batching {
     pub bytes: usize,
     /// The most sends under way. Default: 64.
     pub concurrency: usize,
+    /// Whether the broker takes a send's messages all or none. If not, a key's go one at a time,
+    /// since a later one could arrive while an earlier one fails. Default: `false`.
+    pub atomic: bool,
 }
 
 impl Default for Batching {
     fn default() -> Self {
-        Self { messages: 500, bytes: 4 << 20, concurrency: 64 }
+        Self { messages: 500, bytes: 4 << 20, concurrency: 64, atomic: false }
     }
 }
 
+/// What a transport promises. By default it only sends.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Guarantees {
+    /// It can [`subscribe`](Transport::subscribe).
+    pub subscribes: bool,
+    /// A subscription gets a key's messages in the order in which they were accepted.
+    pub ordered: bool,
+    /// The broker keeps a subscription's messages until they are acknowledged, also while no
+    /// instance runs.
+    pub durable: bool,
+}
+
+impl Guarantees {
+    /// Those of a broker that does all this.
+    pub const ALL: Self = Self { subscribes: true, ordered: true, durable: true };
+}
+
 /// Begins the id of the listener that sends to a topic.
-pub(crate) const TOPIC_LISTENER: &str = "topic:";
+pub const TOPIC_LISTENER: &str = "topic:";
 /// Begins the id of the listener that holds a subscription's abandoned messages.
 pub(crate) const SUBSCRIPTION_LISTENER: &str = "subscription:";

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Incoming, Receipt, Refusal, Source, async_trait};
+use super::{Incoming, Receipt, Redelivery, Refusal, Source, async_trait};
 
 type Answer = oneshot::Sender<Result<(), Refusal>>;
 
@@ -42,8 +42,8 @@ impl Source for Pushed {
         }
     }
 
-    fn is_pushed(&self) -> bool {
-        true
+    fn redelivery(&self) -> Redelivery {
+        Redelivery::Pushed
     }
 
     async fn close(self: Box<Self>) {}

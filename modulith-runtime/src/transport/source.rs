@@ -15,14 +15,24 @@ pub trait Source: Send {
     /// A key's messages must come in order, and so must those that return after a nack.
     async fn next(&mut self) -> (Incoming, Box<dyn Receipt>);
 
-    /// Whether the broker waits for each answer, and sends no more of that key meanwhile. Then a
-    /// failure is answered at once. Otherwise the message is first kept for its backoff.
-    fn is_pushed(&self) -> bool {
-        false
-    }
+    /// How a message that has failed comes to be tried again.
+    fn redelivery(&self) -> Redelivery;
 
     /// Stops receiving, and returns once every receipt has been answered and the broker told.
     async fn close(self: Box<Self>);
+}
+
+/// How a message that has failed comes to be tried again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Redelivery {
+    /// It is kept for its backoff, and then nacked with the rest of its key.
+    AfterNack,
+    /// It is nacked at once: the broker waits for each answer, and sends no more of that key meanwhile.
+    Pushed,
+    /// The broker could not bring it back in order, so it is kept and run again. Nothing is nacked
+    /// before the source is closed.
+    Kept,
 }
 
 /// A message that has arrived.

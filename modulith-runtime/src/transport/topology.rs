@@ -83,3 +83,25 @@ pub struct Subscription {
     /// The size at which an instance stops taking more.
     pub max_bytes: usize,
 }
+
+impl Subscription {
+    /// One with the default options.
+    pub(crate) fn new(name: &str, topic: &str) -> Self {
+        let config = crate::Config::default();
+        Self {
+            name: name.into(),
+            topic: topic.into(),
+            event_types: Vec::new(),
+            ordered: true,
+            filter: None,
+            dead_letter: None,
+            backoff: config.backoff,
+            timeout: config.timeout,
+            retention: Duration::from_secs(7 * 24 * 3600),
+            retain_acked: false,
+            exactly_once: false,
+            max_messages: 1000,
+            max_bytes: 64 << 20,
+        }
+    }
+}

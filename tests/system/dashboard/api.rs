@@ -111,6 +111,13 @@ async fn a_discard_takes_only_the_rows_that_were_named_and_counted() {
         answer(shop.post("discard", json!({ "rows": { "status": "abandoned" }, "dry_run": true })))
             .await;
     shop.order([(207, "late".into())]).await;
+    let grown = json!({ "rows": { "status": "abandoned" }, "reason": "expired", "at_most": counted["rows"] });
+    assert!(
+        answer(shop.post("discard", grown)).await.1["error"]
+            .as_str()
+            .unwrap()
+            .contains("nothing was changed")
+    );
     let rows = json!({ "status": "abandoned", "up_to": counted["up_to"] });
     assert_eq!(
         answer(shop.post("discard", json!({ "rows": rows, "reason": "expired" }))).await.1["rows"],

@@ -1,6 +1,6 @@
 use modulith::LocalBroker;
 use modulith::admin::{self, Access};
-use modulith::store::{Database, Insight, Sample};
+use modulith::store::{Database, Sample, Samples};
 use serde::{Deserialize, Serialize};
 
 use crate::sqlite::suite::prelude::*;

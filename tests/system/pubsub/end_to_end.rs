@@ -235,7 +235,7 @@ mod pubsub_emulator {
             taken().handled == 6
         })
         .await;
-        assert_eq!(db.numbers("SELECT n FROM effects ORDER BY n").await, [0, 0, 1, 1, 2, 2]);
+        assert_eq!(db.sorted_effects().await, [0, 0, 1, 1, 2, 2]);
     }
 
     #[apply(emulated)]

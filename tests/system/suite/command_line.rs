@@ -104,6 +104,7 @@ async fn the_command_changes_rows_and_destroys_nothing_unasked() {
     db.run("purge --all --yes").await.ended(0, "Purged 4 rows.");
 
     let _successor = db.start(lazy::MODULE, &probe).await;
+    db.run("replay --all --to lasy --dry-run").await.ended(2, "did you mean `lazy`?");
     db.run("reassign plain lazy").await.ended(2, "still delivered by");
     app.shutdown().await.unwrap();
     db.run("reassign plain lazy").await.ended(0, "Reassigned 1 row.");

@@ -191,13 +191,24 @@ mod after {
     }
 }
 
+struct BreaksTheSecond;
+
+impl modulith::Serializer for BreaksTheSecond {
+    fn serialize(&self, _: &str, json: String) -> Result<String, modulith::BoxError> {
+        Ok(if json.contains('1') { r#"{"card-4111":"#.into() } else { json })
+    }
+
+    fn deserialize(&self, _: &str, stored: &str) -> Result<String, modulith::BoxError> {
+        Ok(stored.into())
+    }
+}
+
 #[apply(scenario)]
 async fn old_rows_reach_a_grown_event_and_a_broken_row_fails_alone() {
     let (db, probe) = (Fixture::new().await, Probe::default());
-    publish(&db.publisher(before::MODULE).await, (0..3).map(|n| before::Shipped::ByPost { n }))
-        .await;
-    db.execute(r#"UPDATE event_publication SET serialized_event = '{"card-4111":' WHERE id = 2"#)
-        .await;
+    let publisher =
+        db.builder(before::MODULE, &probe).role(Role::Publisher).serializer(BreaksTheSecond);
+    publish(&publisher.start().await.unwrap(), (0..3).map(|n| before::Shipped::ByPost { n })).await;
 
     let app = db.builder(after::MODULE, &probe).backoff(HOUR..HOUR).start().await.unwrap();
     idle(&app).await;
@@ -220,8 +231,11 @@ async fn an_old_instance_keeps_what_only_a_new_one_can_read() {
         (db.start(before::MODULE, &probe).await, db.publisher(after::MODULE).await);
     publish(&new_publisher, [after::Dispatched::ByDrone { n: 0 }]).await;
     publish(&new_publisher, [job(1)]).await;
-    let retried = "SELECT count(*) FROM event_publication WHERE completion_attempts > 2 AND status = 'FAILED'";
-    eventually("retries past max_attempts", async || db.number(retried).await == 2).await;
+    eventually("retries past max_attempts", async || {
+        let failed = rows(&old, Filter::all().status(Status::Failed)).await;
+        failed.iter().filter(|row| row.completion_attempts > 2).count() == 2
+    })
+    .await;
 
     let new = db.start(after::MODULE, &probe).await;
     old.shutdown().await.unwrap();

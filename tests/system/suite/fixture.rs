@@ -1,26 +1,28 @@
-use modulith::{Builder, Module};
-use sqlx::{AssertSqlSafe, Pool};
+use modulith::store::Records;
+use modulith::{Builder, Database, Module};
 
 use super::prelude::*;
 use crate::support::database::Place;
+
+pub type Pool = <Db as modulith::Database>::Pool;
 
 pub const HOUR: Duration = Duration::from_secs(3600);
 
 /// A private database, with a table `effects` for handlers to write to.
 pub struct Fixture {
-    pub pool: Pool<Db>,
+    pub pool: Pool,
     pub place: Place,
 }
 
 impl Fixture {
     pub async fn new() -> Self {
-        Self::at(Db::create().await).await
+        Self::at(Db::place().await).await
     }
 
     pub async fn at(place: Place) -> Self {
         logs::capture();
         let this = Self { pool: Db::connect(&place.url, 10).await, place };
-        this.execute("CREATE TABLE effects (id {serial}, n BIGINT NOT NULL)").await;
+        Db::create_table(&this.pool, "effects", &["n"]).await;
         this
     }
 
@@ -41,54 +43,41 @@ impl Fixture {
             .unwrap()
     }
 
-    pub async fn execute(&self, sql: &str) {
-        sqlx::raw_sql(AssertSqlSafe(sql.replace("{serial}", Db::SERIAL)))
-            .execute(&self.pool)
-            .await
-            .unwrap();
-    }
-
-    pub async fn numbers(&self, sql: &str) -> Vec<i64> {
-        sqlx::query_scalar(AssertSqlSafe(sql)).fetch_all(&self.pool).await.unwrap()
-    }
-
-    pub async fn number(&self, sql: &str) -> i64 {
-        self.numbers(sql).await[0]
-    }
-
-    /// Makes the next row's id at least `id`.
-    pub async fn skip_ids(&self, id: i64) {
-        self.execute(&match Db::IS_SQLITE {
-            true => {
-                format!("UPDATE sqlite_sequence SET seq = {id} WHERE name = 'event_publication'")
-            }
-            false => format!("ALTER TABLE event_publication ALTER id RESTART {id}"),
-        })
-        .await;
-    }
-
     /// What handlers have written, in order.
     pub async fn effects(&self) -> Vec<i64> {
-        self.numbers("SELECT n FROM effects ORDER BY id").await
+        Db::column(&self.pool, "effects", "n").await.unwrap()
+    }
+
+    pub async fn sorted_effects(&self) -> Vec<i64> {
+        let mut effects = self.effects().await;
+        effects.sort_unstable();
+        effects
+    }
+
+    pub fn store(&self) -> <Db as Database>::Store {
+        Db::store(self.pool.clone(), &Default::default()).unwrap()
+    }
+
+    /// How many lanes each instance has of each listener.
+    pub async fn shares(&self) -> Vec<usize> {
+        self.store().owners().await.unwrap().iter().map(|(.., lanes)| lanes.len()).collect()
     }
 
     /// Waits until each of `instances` owns its share of the lanes.
     pub async fn until_balanced(&self, instances: usize) {
         eventually("the lanes to balance", async || {
-            let shares = self
-                .numbers("SELECT count(*) FROM modulith_lane GROUP BY listener_id, owner")
-                .await;
+            let shares = self.shares().await;
             !shares.is_empty()
                 && shares.len() % instances == 0
-                && shares.iter().all(|&share| (share as usize).abs_diff(32 / instances) <= 1)
-                && shares.iter().sum::<i64>() as usize == 32 * shares.len() / instances
+                && shares.iter().all(|&share| share.abs_diff(32 / instances) <= 1)
+                && shares.iter().sum::<usize>() == 32 * shares.len() / instances
         })
         .await;
     }
 }
 
 /// A builder whose retries and polls are quick.
-pub fn builder_on(pool: Pool<Db>, module: Module, probe: &Probe) -> Builder<Db> {
+pub fn builder_on(pool: Pool, module: Module, probe: &Probe) -> Builder<Db> {
     Modulith::builder(pool)
         .modules([module])
         .state(probe.clone())
@@ -110,7 +99,7 @@ pub async fn publish<E: modulith::Event>(app: &Modulith<Db>, events: impl IntoIt
 }
 
 pub async fn write_effect(tx: &mut Tx<Db>, n: i64) -> sqlx::Result<()> {
-    sqlx::query("INSERT INTO effects (n) VALUES ($1)").bind(n).execute(tx.conn()).await.map(drop)
+    Ok(Db::insert(tx.conn(), "effects", &[("n", n)]).await?)
 }
 
 pub async fn rows(app: &Modulith<Db>, filter: Filter) -> Vec<Publication> {

@@ -161,7 +161,7 @@ async fn browsing_finds_each_row_once_however_far_apart_they_lie() {
         .unwrap();
     publish(&app, (-3..20).map(|n| keyed(format!("{n}{}", "é".repeat(400)), n))).await;
     idle(&app).await;
-    db.skip_ids(1_000_000).await;
+    Db::skip_ids(&db.pool, 1_000_000).await;
     publish(&app, [job(-4), job(20)]).await;
     idle(&app).await;
 
@@ -185,4 +185,29 @@ async fn browsing_finds_each_row_once_however_far_apart_they_lie() {
             Vec::from_iter(rows(&app, filter).await.iter().rev().map(|row| row.id))
         );
     }
+}
+
+#[apply(scenario)]
+async fn a_long_delay_does_not_count_as_failing() {
+    let (db, clock) = (Fixture::new().await, frozen_clock());
+    let app = db.builder(plain::MODULE, &troubled()).clock(clock.clone()).start().await.unwrap();
+    let mut tx = app.begin().await.unwrap();
+    tx.publish_after(720 * HOUR, job(1000)).await.unwrap();
+    tx.commit().await.unwrap();
+    clock.advance(720 * HOUR);
+    idle(&app).await;
+    let Backlog { failed, oldest, .. } = backlog(&app).await;
+    assert_eq!((failed, oldest, problems(&app).await), (1, Duration::ZERO, vec![]));
+}
+
+#[apply(scenario)]
+async fn a_publisher_charts_the_backlog_while_no_worker_runs() {
+    let db = Fixture::new().await;
+    let app =
+        db.builder(plain::MODULE, &Probe::default()).role(Role::Publisher).start().await.unwrap();
+    publish(&app, (0..3).map(job)).await;
+    let charted = async || {
+        app.operations().activity(None, HOUR).await.unwrap().iter().any(|it| it.backlog == 3)
+    };
+    eventually("a census", charted).await;
 }

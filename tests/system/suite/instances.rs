@@ -57,10 +57,7 @@ async fn a_run_of_three_leases_happens_once_and_does_not_hold_up_its_lane() {
     until_count(&first, Filter::all().status(Status::Processing), 12).await;
 
     let second = db.builder(plain::MODULE, &probe).lease(lease).start().await.unwrap();
-    eventually("a lane to move", async || {
-        db.number("SELECT count(DISTINCT owner) FROM modulith_lane").await == 2
-    })
-    .await;
+    eventually("a lane to move", async || db.shares().await.len() == 2).await;
     publish(&second, (0..500).map(|n| keyed(n, n))).await;
     probe.until_succeeded(500).await;
 

@@ -36,7 +36,7 @@ mod till {
 }
 
 fn till() -> Setup<Db> {
-    TestApp::<Db>::module(till::MODULE).deadline(crate::support::DEADLINE)
+    TestApp::<Db>::module(till::MODULE).on(Db::server()).deadline(crate::support::DEADLINE)
 }
 
 async fn panic_of(test: impl Future) -> String {
@@ -60,6 +60,7 @@ async fn tests_side_by_side_see_only_their_own_events() {
 #[apply(scenario)]
 async fn only_what_is_committed_counts_as_published_even_if_nobody_listens() {
     let app = TestApp::<Db>::module(plain::MODULE)
+        .on(Db::server())
         .state(Probe::default())
         .configure(|it| it.externalize(modulith::Externalize::Off));
     let app = app.start().await;

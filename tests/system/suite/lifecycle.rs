@@ -23,7 +23,7 @@ async fn shutdown_lets_short_runs_finish_and_releases_the_rest_without_an_attemp
 
     let (stopped, ()) = tokio::join!(app.shutdown(), async {
         eventually("the shutdown to begin", async || {
-            db.number("SELECT count(*) FROM modulith_instance WHERE leaving").await == 1
+            app.operations().report().await.unwrap().instances[0].leaving
         })
         .await;
         gate.open();
@@ -61,10 +61,10 @@ async fn dropping_the_last_handle_stops_the_instance() {
     let db = Fixture::new().await;
     drop(db.start(plain::MODULE, &Probe::default()).await);
     eventually("the instance to leave", async || {
-        db.number("SELECT count(*) FROM modulith_instance").await == 0
+        Db::count(&db.pool, "modulith_instance").await == 0
     })
     .await;
-    assert_eq!(db.number("SELECT count(*) FROM modulith_lane").await, 0);
+    assert!(db.shares().await.is_empty());
 }
 
 #[apply(scenario)]
@@ -95,10 +95,14 @@ async fn run_until_idle_drains_or_stops_at_its_deadline_and_says_when_to_return(
     let drained = healthy.run_until_idle(HOUR).await.unwrap();
     assert_eq!((drained.idle, drained.next_due), (true, Some(modulith::Clock::now(&clock) + HOUR)));
     assert_eq!(
-        db.number("SELECT count(*) FROM event_publication WHERE completion_attempts = 1").await,
+        rows(&publisher, Filter::all())
+            .await
+            .iter()
+            .filter(|row| row.completion_attempts == 1)
+            .count(),
         100
     );
-    assert_eq!(db.number("SELECT count(*) FROM modulith_lane").await, 0);
+    assert!(db.shares().await.is_empty());
 }
 
 #[apply(scenario)]
@@ -114,13 +118,9 @@ async fn each_completion_mode_puts_completed_rows_in_its_place() {
         publish(&app, (0..5).map(job)).await;
         idle(&app).await;
 
-        assert_eq!(db.number("SELECT count(*) FROM event_publication").await, kept);
-        assert_eq!(
-            db.number("SELECT count(*) FROM event_publication_archive WHERE status = 'COMPLETED'")
-                .await,
-            archived
-        );
-        assert_eq!(rows(&app, Filter::completed()).await.len() as i64, kept + archived);
+        assert_eq!(Db::count(&db.pool, "event_publication").await, kept);
+        assert_eq!(Db::count(&db.pool, "event_publication_archive").await, archived);
+        assert_eq!(rows(&app, Filter::completed()).await.len() as u64, kept + archived);
         assert_eq!(db.effects().await.len(), 5);
     }
 }

@@ -1,7 +1,6 @@
 //! The tests that every store must pass. `super::Db` is the store's database.
 
 mod command_line;
-mod conformance;
 mod failures;
 pub mod fixture;
 pub mod insight;
@@ -35,4 +34,5 @@ pub mod prelude {
     pub use crate::support::database::TestDb;
     pub use crate::support::probe::Probe;
     pub use crate::support::{Gate, eventually, in_time, logs, ms};
+    pub use crate::tables::{Kind, Tables};
 }

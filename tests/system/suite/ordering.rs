@@ -172,7 +172,7 @@ async fn a_failed_batch_is_split_down_to_the_event_at_fault() {
 
     let behind_the_fault = |n: &i64| *n >= 0 && n % 4 == 0;
     let expected: Vec<_> = (-100..100).filter(|n| !behind_the_fault(n)).collect();
-    assert_eq!(db.numbers("SELECT n FROM effects ORDER BY n").await, expected);
+    assert_eq!(db.sorted_effects().await, expected);
     assert_eq!(probe.calls().iter().map(|call| call.batch).max(), Some(50));
     let [at_fault] = &rows(&app, Filter::failed()).await[..] else { panic!("one row is at fault") };
     assert_eq!(

@@ -1,23 +1,55 @@
 //! Instances that die.
 
+use modulith::Database;
+use modulith::store::{Begin, Transactions};
+
 use super::prelude::*;
-use crate::support::node::{self, Node};
+use crate::support::node::Node;
+use crate::support::proxy::Proxy;
 
 const QUICK: (&str, &str) = ("LEASE_MS", "1500");
 
-async fn ledger() -> Fixture {
-    let db = Fixture::new().await;
-    db.execute(node::TABLES).await;
-    db
+impl Fixture {
+    /// Adds the tables that a node's handlers and publishers write, with 100 accounts.
+    pub async fn with_ledger(self) -> Self {
+        Db::create_table(&self.pool, "bookings", &["account", "seq", "phantom"]).await;
+        let store = self.store();
+        for table in ["accounts", "counters"] {
+            Db::create_table(&self.pool, table, &["n"]).await;
+            let (mut transaction, _permit) =
+                Transactions::<Db>::begin(&store, Begin::Application(None)).await.unwrap();
+            for id in 1..=100 {
+                Db::insert(Db::connection(&mut transaction), table, &[("id", id), ("n", 0)])
+                    .await
+                    .unwrap();
+            }
+            Transactions::<Db>::commit(&store, transaction).await.unwrap();
+        }
+        self
+    }
+
+    /// The entries that were published (`accounts`) or booked (`counters`).
+    pub async fn total(&self, table: &str) -> i64 {
+        Db::column(&self.pool, table, "n").await.unwrap().iter().sum()
+    }
+
+    pub async fn bookings(&self, column: &str) -> Vec<i64> {
+        Db::column(&self.pool, "bookings", column).await.unwrap()
+    }
 }
 
-async fn total(db: &Fixture, column: &str, table: &str) -> i64 {
-    db.number(&format!("SELECT CAST(coalesce(sum({column}), 0) AS BIGINT) FROM {table}")).await
+async fn ledger() -> Fixture {
+    Fixture::new().await.with_ledger().await
 }
 
 #[apply(scenario)]
-async fn a_counter_equals_the_committed_events_after_random_kills() {
+async fn a_counter_equals_the_committed_events_after_kills_freezes_and_cut_connections() {
     let db = ledger().await;
+    let proxy =
+        if Db::KIND == Kind::Sqlite { None } else { Some(Proxy::to(db.place.address()).await) };
+    let url = proxy
+        .as_ref()
+        .map_or(db.place.url.clone(), |it| db.place.url.replace(db.place.address(), &it.address));
     let settings = [
         QUICK,
         ("ACCOUNTS", "10"),
@@ -25,30 +57,36 @@ async fn a_counter_equals_the_committed_events_after_random_kills() {
         ("PUBLISH_PAUSE_MS", "25"),
         ("FAIL_ONE_IN", "50"),
     ];
-    let mut nodes =
-        [Node::start(&db.place.url, &settings).await, Node::start(&db.place.url, &settings).await];
+    let mut nodes = [Node::start(&url, &settings).await, Node::start(&url, &settings).await];
     let mut random = fastrand::Rng::with_seed(5);
     for kill in 0..8 {
         let progress = kill * 200 + random.i64(1..200);
-        eventually("more bookings", async || total(&db, "booked", "counters").await >= progress)
-            .await;
-        let victim = &mut nodes[random.usize(..2)];
-        victim.kill().await;
-        *victim = Node::start(&db.place.url, &settings).await;
+        eventually("more bookings", async || db.total("counters").await >= progress).await;
+        let victim = random.usize(..2);
+        nodes[victim].kill().await;
+        nodes[victim] = Node::start(&url, &settings).await;
+        if kill % 4 == 1 {
+            nodes[1 - victim].freeze();
+            // The fault's duration: longer than the lease.
+            tokio::time::sleep(ms(2500)).await;
+            nodes[1 - victim].thaw();
+        } else if kill % 2 == 0 {
+            proxy.iter().for_each(Proxy::cut_all);
+        }
     }
-    eventually("all to be published", async || total(&db, "published", "accounts").await == 2_000)
-        .await;
-    let incomplete = "SELECT count(*) FROM event_publication WHERE completion_date IS NULL";
-    eventually("all to be handled", async || db.number(incomplete).await == 0).await;
+    eventually("all to be published", async || db.total("accounts").await == 2_000).await;
+    let operations = Modulith::builder(db.pool.clone()).operations().await.unwrap();
+    eventually("all to be handled", async || {
+        operations.count(&Filter::incomplete()).await.unwrap() == 0
+    })
+    .await;
 
-    assert_eq!(total(&db, "booked", "counters").await, 2_000);
+    assert_eq!((db.total("counters").await, db.bookings("phantom").await.iter().sum()), (2_000, 0));
+    let bookings =
+        Vec::from_iter(db.bookings("account").await.into_iter().zip(db.bookings("seq").await));
     for account in 0..10 {
-        let booked = db
-            .numbers(&format!(
-                "SELECT seq FROM bookings WHERE account = {account} AND NOT phantom ORDER BY id"
-            ))
-            .await;
-        assert_eq!(booked, (1..=200).collect::<Vec<_>>());
+        let booked = bookings.iter().filter(|it| it.0 == account).map(|it| it.1);
+        assert_eq!(Vec::from_iter(booked), Vec::from_iter(1..=200));
     }
 }
 
@@ -62,10 +100,7 @@ async fn delivery_resumes_within_30_seconds_of_a_kill_with_default_settings() {
 
     let resumed = async {
         let _second = Node::start(&db.place.url, &[]).await;
-        eventually("the bookings", async || {
-            db.numbers("SELECT seq FROM bookings ORDER BY id").await == [1, 2, 3]
-        })
-        .await;
+        eventually("the bookings", async || db.bookings("seq").await == [1, 2, 3]).await;
     };
     tokio::time::timeout(Duration::from_secs(30), resumed).await.unwrap();
 }
@@ -102,5 +137,5 @@ async fn only_the_event_that_aborts_the_process_is_abandoned() {
         ("journal", r#"{"account":0,"seq":3,"phantom":false}"#)
     );
     assert!(fatal.last_error.as_deref().unwrap().contains("the process died"));
-    assert_eq!((deaths, total(&db, "booked", "counters").await), (5, 50));
+    assert_eq!((deaths, db.total("counters").await), (5, 50));
 }

@@ -67,36 +67,6 @@ async fn every_listener_gets_a_row_with_the_same_event_id() {
 }
 
 #[apply(scenario)]
-async fn borrowed_adopted_and_custom_transactions_publish() {
-    let (db, probe) = (Fixture::new().await, Probe::default());
-    let app = db.start(plain::MODULE, &probe).await;
-
-    let mut undone = db.pool.begin().await.unwrap();
-    app.publish_in(&mut undone, keyed("k", -1)).await.unwrap();
-    undone.rollback().await.unwrap();
-
-    let mut borrowed = db.pool.begin().await.unwrap();
-    app.publish_in(&mut borrowed, keyed("k", 0)).await.unwrap();
-    let mut savepoint = sqlx::Acquire::begin(&mut borrowed).await.unwrap();
-    app.publish_in(&mut savepoint, keyed("k", -2)).await.unwrap();
-    savepoint.rollback().await.unwrap();
-    let mut adopted = app.adopt(borrowed);
-    adopted.publish(keyed("k", 1)).await.unwrap();
-    adopted.commit().await.unwrap();
-
-    let statement = if Db::IS_SQLITE {
-        "BEGIN DEFERRED"
-    } else {
-        "BEGIN ISOLATION LEVEL SERIALIZABLE -- why not"
-    };
-    let mut custom = app.begin_with(statement).await.unwrap();
-    custom.publish(keyed("k", 2)).await.unwrap();
-    custom.commit().await.unwrap();
-    idle(&app).await;
-    assert_eq!(probe.started(), [0, 1, 2]);
-}
-
-#[apply(scenario)]
 async fn publish_order_holds_when_the_raw_transaction_is_lent_out() {
     let (db, probe) = (Fixture::new().await, Probe::default());
     let app = db.start(plain::MODULE, &probe).await;

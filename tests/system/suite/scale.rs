@@ -1,16 +1,32 @@
 //! Small forms of the scale scenarios. They count the database's work; `benches` times the full
 //! sizes.
 
+use modulith::store::{Completion, Insight, Queue};
+
 use super::prelude::*;
 
+#[derive(PartialEq)]
+enum Rows {
+    /// The statistics say that there are none.
+    Unnoticed,
+    Waiting,
+    Completed,
+}
+
 /// A database with `count` rows for the plain listener, and no connection open.
-async fn with_rows(count: i64, then: &str) -> Fixture {
+async fn with_rows(count: i64, kind: Rows) -> Fixture {
     let db = Fixture::new().await;
     let publisher = db.publisher(plain::MODULE).await;
     publish(&publisher, (0..count).map(|n| keyed(n % 1_000, n))).await;
     publisher.shutdown().await.unwrap();
-    db.execute(then).await;
-    db.pool.close().await;
+    if kind == Rows::Completed {
+        let completion = Completion { mode: CompletionMode::Update, now: SystemTime::now() };
+        db.store().complete(&Vec::from_iter(1..=count), completion).await.unwrap();
+    }
+    if kind != Rows::Unnoticed {
+        Db::analyze(&db.pool).await;
+    }
+    Db::close(&db.pool).await;
     db
 }
 
@@ -18,8 +34,7 @@ async fn with_rows(count: i64, then: &str) -> Fixture {
 async fn starting_costs_the_same_whatever_the_backlog() {
     let mut work = Vec::new();
     for backlog in [10_000, 60_000] {
-        // The statistics say that nothing is waiting.
-        let db = with_rows(backlog, "SELECT 1").await;
+        let db = with_rows(backlog, Rows::Unnoticed).await;
         let start = async |pool| {
             let probe = Probe::new(async |_| std::future::pending().await);
             let app = builder_on(pool, plain::MODULE, &probe)
@@ -40,16 +55,7 @@ async fn starting_costs_the_same_whatever_the_backlog() {
 async fn a_large_history_adds_nothing_to_the_work_of_delivery() {
     let mut work = Vec::new();
     for history in [0, 60_000] {
-        let complete =
-            "UPDATE event_publication SET status = 'COMPLETED', completion_date = publication_date";
-        let db = with_rows(history, complete).await;
-        let tidy = Db::connect(&db.place.url, 1).await;
-        sqlx::raw_sql(if Db::IS_SQLITE { "ANALYZE" } else { "VACUUM ANALYZE" })
-            .execute(&tidy)
-            .await
-            .unwrap();
-        tidy.close().await;
-
+        let db = with_rows(history, Rows::Completed).await;
         let deliver = async |pool| {
             let probe = Probe::new(async |call| {
                 ensure!(call.n % 100 != 0 || call.delivery.attempt() > 1, "once");
@@ -75,7 +81,7 @@ async fn a_large_history_adds_nothing_to_the_work_of_delivery() {
 async fn draining_costs_in_step_with_the_backlog() {
     let mut work = Vec::new();
     for backlog in [5_000, 50_000] {
-        let db = with_rows(backlog, "SELECT 1").await;
+        let db = with_rows(backlog, Rows::Unnoticed).await;
         let drain = async |pool| {
             let probe = Probe::default();
             let app =
@@ -102,8 +108,11 @@ async fn a_hung_key_with_a_long_queue_leaves_the_way_free_for_other_keys() {
     publish(&app, (20_000..20_500).map(|n| keyed(n, n))).await;
     probe.until_succeeded(500).await;
     // Parked rows are out of the index that reads go through.
-    let ready = "SELECT count(*) FROM event_publication WHERE completion_date IS NULL AND waits_for IS NULL";
-    eventually("the queue to be parked", async || db.number(ready).await <= 3 * 129).await;
+    let store = db.store();
+    eventually("the queue to be parked", async || {
+        store.waiting(&["plain"], 1000).await.unwrap()[0].ready <= 3 * 129
+    })
+    .await;
 
     gate.open();
     idle(&app).await;
@@ -112,30 +121,10 @@ async fn a_hung_key_with_a_long_queue_leaves_the_way_free_for_other_keys() {
 }
 
 #[apply(scenario)]
-async fn delivery_keeps_up_while_a_reader_holds_a_snapshot() {
-    let (db, probe) = (Fixture::new().await, Probe::default());
-    let app = db.start(plain::MODULE, &probe).await;
-    let begin = if Db::IS_SQLITE { "BEGIN" } else { "BEGIN ISOLATION LEVEL REPEATABLE READ" };
-    let mut reader = Some(db.pool.begin_with(begin).await.unwrap());
-    sqlx::query("SELECT count(*) FROM event_publication")
-        .execute(&mut **reader.as_mut().unwrap())
-        .await
-        .unwrap();
-    for round in 0..40 {
-        publish(&app, (0..500).map(|n| keyed(n, round * 500 + n))).await;
-        probe.until_succeeded(round as usize * 500).await;
-        reader = reader.filter(|_| round < 30);
-    }
-    idle(&app).await;
-    assert_eq!(probe.started().len(), 20_000);
-    probe.assert_key_order();
-}
-
-#[apply(scenario)]
 async fn looking_costs_the_same_whatever_the_backlog() {
     let mut work = Vec::new();
     for backlog in [15_000, 75_000] {
-        let db = with_rows(backlog, "ANALYZE").await;
+        let db = with_rows(backlog, Rows::Waiting).await;
         let look = async |pool| {
             let operations = Modulith::<Db>::builder(pool).operations().await.unwrap();
             let found = operations.report().await.unwrap().listeners[0].backlog;

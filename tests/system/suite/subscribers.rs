@@ -160,7 +160,7 @@ async fn each_message_takes_effect_once_and_in_key_order_through_failures_and_re
     drained(&app).await;
 
     probe.assert_key_order();
-    assert_eq!(db.numbers("SELECT n FROM effects ORDER BY n").await, upto(60));
+    assert_eq!(db.sorted_effects().await, upto(60));
     assert_eq!((counts(&app).handled, counts(&app).duplicates, counts(&app).nacked), (60, 60, 18));
 }
 
@@ -321,10 +321,7 @@ async fn a_batch_loses_its_duplicates_and_is_split_down_to_the_message_at_fault(
     assert_eq!(futures_util::future::join_all(offers).await, [true; 80]);
 
     assert!(probe.calls().iter().any(|call| call.batch > 1));
-    assert_eq!(
-        db.numbers("SELECT n FROM effects ORDER BY n").await,
-        Vec::from_iter((0..40).filter(|&n| n != 13))
-    );
+    assert_eq!(db.sorted_effects().await, Vec::from_iter((0..40).filter(|&n| n != 13)));
     assert_eq!(count(&app, Filter::abandoned()).await, 1);
 }
 
@@ -370,8 +367,7 @@ async fn the_inbox_forgets_on_request_and_after_its_retention() {
     assert_eq!(db.effects().await, [1, 2, 2]);
 
     clock.advance(25 * HOUR);
-    eventually("the purge", async || db.number("SELECT count(*) FROM modulith_inbox").await == 1)
-        .await;
+    eventually("the purge", async || Db::count(&db.pool, "modulith_inbox").await == 1).await;
     offer_both().await;
     assert_eq!(db.effects().await, [1, 2, 2, 1]);
     assert!(app.operations().forget_inbox("parcel-sub", clock.now()).await.is_err());

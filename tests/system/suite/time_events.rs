@@ -176,3 +176,33 @@ async fn nothing_is_written_for_nobody_and_a_job_learns_when_to_run_again() {
     let error = world.builder(hourly::MODULE, "Europe/Pariss").start().await.unwrap_err();
     assert!(error.to_string().contains("did you mean `Europe/Paris`?"), "{error}");
 }
+
+mod careless {
+    use super::*;
+    selectable!();
+
+    #[module_listener]
+    async fn unnamed(_: DayPassed) {}
+}
+
+mod jumpy {
+    use super::*;
+    selectable!();
+
+    #[module_listener(id = "jumpy", condition = |_| panic!("startled"))]
+    async fn hour(_: HourPassed) {}
+}
+
+#[apply(scenario)]
+async fn a_time_listener_needs_an_id_and_its_panic_stops_nothing_else() {
+    let world = World::at("2026-06-02T12:15Z").await;
+    let error = world.builder(careless::MODULE, "UTC").start().await.unwrap_err();
+    assert!(error.to_string().contains("give it an `id`"), "{error}");
+
+    let app = world.builder(jumpy::MODULE, "UTC").modules([plain::MODULE]).start().await.unwrap();
+    world.clock.advance(HOUR);
+    logs::until_line_with(&["publishing time events failed", "startled"]).await;
+    publish(&app, [job(1)]).await;
+    until_count(&app, Filter::completed(), 1).await;
+    in_time("the shutdown", app.shutdown()).await.unwrap();
+}

@@ -1,12 +1,16 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use futures_util::TryStreamExt;
+use modulith::mongodb::Mongo;
+use modulith::mongodb::driver::bson::{Document, doc};
+use modulith::testing::{Server, TestDatabase};
 use sqlx::pool::PoolOptions;
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
-use sqlx::{AssertSqlSafe, Connection, PgConnection, Pool, Postgres, Sqlite};
+use sqlx::{AssertSqlSafe, Connection, Executor, MySql, PgConnection, Postgres, Row, Sqlite};
 use tempfile::TempDir;
 
-use super::eventually;
+use super::{eventually, server_url};
+use crate::tables::{Tables, with_wal};
 
 /// A private, empty database.
 pub struct Place {
@@ -14,33 +18,54 @@ pub struct Place {
     _folder: Option<TempDir>,
 }
 
+impl Place {
+    /// A new name on the server at `server_url`, and that name.
+    fn beside(server_url: &str) -> (Self, String) {
+        let (name, (server, last)) = (
+            format!("test_{}", uuid::Uuid::now_v7().simple()),
+            server_url.rsplit_once('/').unwrap(),
+        );
+        let options = last.find('?').map_or("", |start| &last[start..]);
+        (Self { url: format!("{server}/{name}{options}"), _folder: None }, name)
+    }
+
+    /// A new database on the PostgreSQL server at `server_url`.
+    pub async fn on(server_url: &str) -> Self {
+        let (place, name) = Self::beside(server_url);
+        let mut admin = PgConnection::connect(server_url).await.unwrap();
+        admin.execute(AssertSqlSafe(format!("CREATE DATABASE {name}"))).await.unwrap();
+        place
+    }
+
+    /// The server's `host:port`.
+    pub fn address(&self) -> &str {
+        self.url.split('/').nth(2).unwrap().rsplit('@').next().unwrap()
+    }
+}
+
 /// What the tests need of each kind of database.
-pub trait TestDb: sqlx::Database {
-    const IS_SQLITE: bool;
-    /// The type of a column that numbers the rows in the order of their insertion.
-    const SERIAL: &str;
+pub trait TestDb: Tables + TestDatabase {
+    fn server() -> Server;
 
-    async fn create() -> Place;
+    async fn place() -> Place;
 
-    async fn connect(url: &str, connections: u32) -> Pool<Self>;
+    /// Brings the planner's statistics up to date.
+    async fn analyze(pool: &Self::Pool);
+
+    /// Makes the next row's id at least `id`.
+    async fn skip_ids(pool: &Self::Pool, id: i64);
 
     /// How much the database worked for `job`, in a unit of its own that grows with rows visited.
     /// `job` must have dropped its applications when it ends, and no other pool may be open.
-    async fn work_of(url: &str, job: impl AsyncFnOnce(Pool<Self>)) -> u64;
-}
-
-fn sqlite_options(url: &str) -> SqliteConnectOptions {
-    url.parse::<SqliteConnectOptions>()
-        .unwrap()
-        .create_if_missing(true)
-        .journal_mode(SqliteJournalMode::Wal)
+    async fn work_of(url: &str, job: impl AsyncFnOnce(Self::Pool)) -> u64;
 }
 
 impl TestDb for Sqlite {
-    const IS_SQLITE: bool = true;
-    const SERIAL: &str = "INTEGER PRIMARY KEY AUTOINCREMENT";
+    fn server() -> Server {
+        Server::default()
+    }
 
-    async fn create() -> Place {
+    async fn place() -> Place {
         let folder = tempfile::tempdir().unwrap();
         Place {
             url: format!("sqlite://{}", folder.path().join("test.db").display()),
@@ -48,15 +73,19 @@ impl TestDb for Sqlite {
         }
     }
 
-    async fn connect(url: &str, connections: u32) -> Pool<Self> {
-        PoolOptions::new()
-            .max_connections(connections)
-            .connect_with(sqlite_options(url))
-            .await
-            .unwrap()
+    async fn analyze(pool: &Self::Pool) {
+        pool.execute("ANALYZE").await.unwrap();
     }
 
-    async fn work_of(url: &str, job: impl AsyncFnOnce(Pool<Self>)) -> u64 {
+    async fn skip_ids(pool: &Self::Pool, id: i64) {
+        pool.execute(AssertSqlSafe(format!(
+            "UPDATE sqlite_sequence SET seq = {id} WHERE name = 'event_publication'"
+        )))
+        .await
+        .unwrap();
+    }
+
+    async fn work_of(url: &str, job: impl AsyncFnOnce(Self::Pool)) -> u64 {
         let steps = Arc::new(AtomicU64::new(0));
         let counter = steps.clone();
         let options = PoolOptions::<Sqlite>::new().after_connect(move |connection, _| {
@@ -67,47 +96,31 @@ impl TestDb for Sqlite {
                 Ok(())
             })
         });
-        job(options.connect_with(sqlite_options(url)).await.unwrap()).await;
+        job(options.connect_with(with_wal(url.parse().unwrap())).await.unwrap()).await;
         steps.load(Ordering::Relaxed)
     }
 }
 
-impl Place {
-    /// A new database on the PostgreSQL server at `server_url`.
-    pub async fn on(server_url: &str) -> Self {
-        let name = format!("test_{}", uuid::Uuid::now_v7().simple());
-        let mut admin = PgConnection::connect(server_url).await.unwrap();
-        sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}")))
-            .execute(&mut admin)
+impl TestDb for Postgres {
+    fn server() -> Server {
+        Server::at(server_url("DATABASE_URL"))
+    }
+
+    async fn place() -> Place {
+        Place::on(&server_url("DATABASE_URL")).await
+    }
+
+    async fn analyze(pool: &Self::Pool) {
+        pool.execute("VACUUM ANALYZE").await.unwrap();
+    }
+
+    async fn skip_ids(pool: &Self::Pool, id: i64) {
+        pool.execute(AssertSqlSafe(format!("ALTER TABLE event_publication ALTER id RESTART {id}")))
             .await
             .unwrap();
-        Self { url: format!("{}/{name}", server_url.rsplit_once('/').unwrap().0), _folder: None }
     }
 
-    /// The server's `host:port`.
-    pub fn address(&self) -> &str {
-        self.url.split(['@', '/']).nth(3).unwrap()
-    }
-}
-
-impl TestDb for Postgres {
-    const IS_SQLITE: bool = false;
-    const SERIAL: &str = "BIGSERIAL PRIMARY KEY";
-
-    async fn create() -> Place {
-        let url = std::env::var("DATABASE_URL").expect("run scripts/test, which sets DATABASE_URL");
-        assert!(
-            url.contains("@127.0.0.1:"),
-            "these tests run only on a server of their own; use scripts/test"
-        );
-        Place::on(&url).await
-    }
-
-    async fn connect(url: &str, connections: u32) -> Pool<Self> {
-        PoolOptions::new().max_connections(connections).connect(url).await.unwrap()
-    }
-
-    async fn work_of(url: &str, job: impl AsyncFnOnce(Pool<Self>)) -> u64 {
+    async fn work_of(url: &str, job: impl AsyncFnOnce(Self::Pool)) -> u64 {
         let mut observer = PgConnection::connect(url).await.unwrap();
         let before = rows_visited(&mut observer).await;
         let pool = Self::connect(url, 10).await;
@@ -127,4 +140,66 @@ async fn rows_visited(observer: &mut PgConnection) -> u64 {
     let visited = "SELECT CAST((SELECT coalesce(sum(seq_tup_read), 0) FROM pg_stat_user_tables) \
                    + (SELECT coalesce(sum(idx_tup_read), 0) FROM pg_stat_user_indexes) AS BIGINT)";
     sqlx::query_scalar::<_, i64>(visited).fetch_one(observer).await.unwrap() as u64
+}
+
+impl TestDb for MySql {
+    fn server() -> Server {
+        Server::at(server_url("MYSQL_URL"))
+    }
+
+    async fn place() -> Place {
+        let (place, name) = Place::beside(&server_url("MYSQL_URL"));
+        let mut admin = sqlx::MySqlConnection::connect(&server_url("MYSQL_URL")).await.unwrap();
+        admin.execute(AssertSqlSafe(format!("CREATE DATABASE {name}"))).await.unwrap();
+        place
+    }
+
+    async fn analyze(pool: &Self::Pool) {
+        pool.execute("ANALYZE TABLE event_publication").await.unwrap();
+    }
+
+    async fn skip_ids(pool: &Self::Pool, id: i64) {
+        pool.execute(AssertSqlSafe(format!("ALTER TABLE event_publication AUTO_INCREMENT = {id}")))
+            .await
+            .unwrap();
+    }
+
+    async fn work_of(url: &str, job: impl AsyncFnOnce(Self::Pool)) -> u64 {
+        let pool = Self::connect(url, 10).await;
+        let fetched = "SELECT CAST(coalesce(sum(count_fetch), 0) AS UNSIGNED) \
+                       FROM performance_schema.table_io_waits_summary_by_table WHERE object_schema = database()";
+        let before: u64 = pool.fetch_one(fetched).await.unwrap().get(0);
+        job(pool.clone()).await;
+        pool.fetch_one(fetched).await.unwrap().get::<u64, _>(0) - before
+    }
+}
+
+impl TestDb for Mongo {
+    fn server() -> Server {
+        Server::at(server_url("MONGODB_URL"))
+    }
+
+    async fn place() -> Place {
+        Place::beside(&server_url("MONGODB_URL")).0
+    }
+
+    async fn analyze(_: &Self) {}
+
+    async fn skip_ids(pool: &Self, id: i64) {
+        pool.collection::<Document>("modulith_sequence")
+            .update_one(doc! {}, doc! { "$set": { "last": id } })
+            .await
+            .unwrap();
+    }
+
+    async fn work_of(url: &str, job: impl AsyncFnOnce(Self)) -> u64 {
+        let pool = Self::connect(url, 10).await;
+        pool.create_collection("system.profile").capped(true).size(1 << 30).await.unwrap();
+        pool.run_command(doc! { "profile": 2 }).await.unwrap();
+        job(pool.clone()).await;
+        let total = doc! { "$group": { "_id": 0, "work": { "$sum": { "$toLong": { "$max": ["$keysExamined", "$docsExamined"] } } } } };
+        let mut sums =
+            pool.collection::<Document>("system.profile").aggregate([total]).await.unwrap();
+        sums.try_next().await.unwrap().unwrap().get_i64("work").unwrap() as u64
+    }
 }

@@ -16,6 +16,17 @@ use std::time::Duration;
 /// Generous, since it only matters when a test fails.
 pub const DEADLINE: Duration = Duration::from_secs(90);
 
+/// The URL that `scripts/test` has put in `variable`.
+pub fn server_url(variable: &str) -> String {
+    let url = std::env::var(variable)
+        .unwrap_or_else(|_| panic!("run scripts/test, which sets {variable}"));
+    assert!(
+        url.contains("127.0.0.1:"),
+        "these tests run only on servers of their own; use scripts/test"
+    );
+    url
+}
+
 pub const fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
 }

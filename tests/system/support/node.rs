@@ -7,12 +7,6 @@ use tokio::sync::watch;
 
 use super::in_time;
 
-/// The tables that a node's handlers and publishers write. `{serial}` numbers rows as they come.
-pub const TABLES: &str = "
-    CREATE TABLE accounts (account BIGINT PRIMARY KEY, published BIGINT NOT NULL DEFAULT 0);
-    CREATE TABLE counters (account BIGINT PRIMARY KEY, booked BIGINT NOT NULL);
-    CREATE TABLE bookings (id {serial}, account BIGINT NOT NULL, seq BIGINT NOT NULL, phantom BOOLEAN NOT NULL);";
-
 /// An instance in a process of its own. `tests/node` lists its settings and commands.
 pub struct Node {
     child: Child,

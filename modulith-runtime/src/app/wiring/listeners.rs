@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use super::Agreement;
 use crate::dispatcher::Batching;
+use crate::event::TIME_MODULE;
 use crate::handler::{HandlerDef, ListenerDef, Options};
 
 /// Keeps a listener's id and a key together within what a database can index.
@@ -37,6 +38,12 @@ fn listener(members: &[&'static ListenerDef], mistakes: &mut Vec<String>) -> Lis
     if id.len() > LISTENER_ID_BYTES {
         mistakes.push(format!(
             "the listener id `{id}` is over {LISTENER_ID_BYTES} bytes; set a shorter `id`"
+        ));
+    }
+    if members[0].event.module == TIME_MODULE && id == members[0].handler.path() {
+        mistakes.push(format!(
+            "`{id}` listens to time, and under a new name it would miss the periods that end while \
+             the application is down; give it an `id`"
         ));
     }
     for (index, second) in members.iter().enumerate() {

@@ -4,12 +4,12 @@ use super::{Listener, Subscribed, Wiring, topic_listener};
 use crate::event::EventDef;
 use crate::module;
 use crate::store::{Manifest, Profile};
-use crate::transport::Topic;
+use crate::transport::{Topic, Transports};
 
 impl Wiring {
-    pub fn manifest(&self, delivers: bool, has_transport: bool) -> Manifest {
+    pub fn manifest(&self, delivers: bool, transports: &Transports) -> Manifest {
         let listeners = self.listeners.iter().map(|it| (it.id.to_string(), of_listener(it)));
-        let topics = (self.topics(has_transport).into_iter())
+        let topics = (self.topics(transports).into_iter())
             .map(|topic| (topic_listener(&topic.name).to_string(), self.of_topic(topic)));
         let subscriptions =
             self.subscriptions.iter().map(|it| (it.listener.to_string(), of_subscription(it)));

@@ -15,9 +15,9 @@ pub(super) use outlets::Outlets;
 pub(super) use subscriptions::Subscribed;
 
 use crate::event::EventDef;
-use crate::handler::{HandlerDef, Need, Options, States};
+use crate::handler::{HandlerDef, Need, Options, States, SubscriberDef};
 use crate::publish::{FanOut, Interest, Outlet};
-use crate::transport::{TOPIC_LISTENER, Topology};
+use crate::transport::{TOPIC_LISTENER, Topology, Transports};
 use crate::{Config, Database, Error, Externalize, Result, Serializer, module};
 
 /// What `Route::into_outlet` gave.
@@ -74,7 +74,7 @@ impl Wiring {
     }
 
     /// Checks what only an instance that delivers needs.
-    pub fn check_delivery<DB: Database>(&mut self, states: &States, has_transport: bool) {
+    pub fn check_delivery<DB: Database>(&mut self, states: &States, transports: &Transports) {
         let needs = self.handlers().flat_map(|it| it.needs.iter().map(move |need| (it, *need)));
         let mut mistakes = Vec::from_iter(needs.filter_map(|(handler, need)| match need {
             Need::State { id, name } if !states.contains_key(&id) => Some(format!(
@@ -90,18 +90,26 @@ impl Wiring {
             )),
             _ => None,
         }));
-        if !has_transport {
-            let senders = self.outlets.own_sources().filter(|_| self.sends());
-            let subscribers = self.subscriptions.iter().flat_map(Subscribed::handlers);
-            let users = (senders.map(|source| format!("`{source}` is externalized")))
-                .chain(subscribers.map(|handler| format!("`{}` is a subscriber", handler.path())));
-            mistakes.extend(users.map(|user| {
-                format!(
-                    "{user}, and there is no transport; call `.transport(…)` with \
-                     `PubSub::from_env().await?`, or with `LocalBroker::new()` to run without a broker"
-                )
-            }));
-        }
+        let lacks_transport = |topic: &str| transports.of(topic).is_none();
+        let senders = self.outlets.own_sources(&lacks_transport).filter(|_| self.sends());
+        let subscribers =
+            self.subscriptions.iter().filter(|it| lacks_transport(&it.subscription.topic));
+        let users = (senders.map(|source| format!("`{source}` is externalized"))).chain(
+            subscribers
+                .flat_map(Subscribed::handlers)
+                .map(|handler| format!("`{}` is a subscriber", handler.path())),
+        );
+        mistakes.extend(users.map(|user| {
+            format!(
+                "{user}, and there is no transport; call `.transport(…)` with \
+                 `PubSub::from_env().await?`, or with `LocalBroker::new()` to run without a broker"
+            )
+        }));
+        let subscribed = inventory::iter::<SubscriberDef>().map(|it| it.topic);
+        let linked = self.outlets.all().map(|(_, outlet)| outlet.topic.as_str());
+        mistakes.extend(
+            transports.mistakes(&Vec::from_iter(linked.chain(subscribed.map(|it| it as &str)))),
+        );
         self.mistakes.extend(mistakes);
     }
 
@@ -112,15 +120,19 @@ impl Wiring {
     /// What the selected modules need of the broker.
     pub fn topology(&self) -> Topology {
         Topology {
-            topics: self.topics(false),
+            topics: self.topics(&Transports::default()),
             subscriptions: self.subscriptions.iter().map(|it| it.subscription.clone()).collect(),
         }
     }
 
     /// The topics that this instance has a listener for, each with its message types. A selected
-    /// module can publish another's event, so with a transport those are all linked modules' topics.
-    pub fn topics(&self, has_transport: bool) -> Vec<crate::transport::Topic> {
-        if self.sends() { self.outlets.topics(has_transport) } else { Vec::new() }
+    /// module can publish another's event, so those include every linked topic that has a transport.
+    pub fn topics(&self, transports: &Transports) -> Vec<crate::transport::Topic> {
+        if self.sends() {
+            self.outlets.topics(|topic| transports.of(topic).is_some())
+        } else {
+            Vec::new()
+        }
     }
 
     pub fn fan_out(&self, serializer: Arc<dyn Serializer>) -> FanOut {

@@ -87,14 +87,19 @@ impl Outlets {
         self.0.iter().map(|entry| (entry.type_id, &entry.outlet))
     }
 
-    pub(super) fn own_sources(&self) -> impl Iterator<Item = &String> {
-        BTreeSet::from_iter(self.0.iter().filter_map(|entry| entry.own_source.as_ref())).into_iter()
+    pub(super) fn own_sources(
+        &self,
+        of_topic: &dyn Fn(&str) -> bool,
+    ) -> impl Iterator<Item = &String> {
+        let entries = self.0.iter().filter(|entry| of_topic(&entry.outlet.topic));
+        BTreeSet::from_iter(entries.filter_map(|entry| entry.own_source.as_ref())).into_iter()
     }
 
-    pub(super) fn topics(&self, of_all_modules: bool) -> Vec<Topic> {
+    /// The selected modules' topics, and those of the others that are wanted `also`.
+    pub(super) fn topics(&self, also: impl Fn(&str) -> bool) -> Vec<Topic> {
         let mut topics = BTreeMap::<_, Vec<_>>::new();
         for Entry { outlet, .. } in
-            self.0.iter().filter(|it| of_all_modules || it.own_source.is_some())
+            self.0.iter().filter(|it| it.own_source.is_some() || also(&it.outlet.topic))
         {
             let messages = topics.entry(outlet.topic.clone()).or_default();
             if !messages.contains(&outlet.message) {

@@ -1,5 +1,4 @@
 use std::sync::Arc;
-use std::time::Duration;
 
 use humantime::format_duration;
 
@@ -8,10 +7,6 @@ use crate::Config;
 use crate::dispatcher::Batching;
 use crate::handler::{HandlerDef, Options, SubscriberDef};
 use crate::transport::{SUBSCRIPTION_LISTENER, Subscription};
-
-const RETENTION: Duration = Duration::from_secs(7 * 24 * 3600);
-const MAX_MESSAGES: usize = 1000;
-const MAX_BYTES: usize = 64 << 20;
 
 /// A subscription and its subscribers.
 pub(in crate::app) struct Subscribed {
@@ -77,25 +72,27 @@ fn subscribed(
     let mut agreement = Agreement { whose: format!("the subscription `{name}`"), mistakes };
     let options = agreement.on_options(members.iter().map(|member| &member.handler));
     let all = || members.iter().map(|member| &member.options);
+    let topic = agreement.on("topic", members.iter().map(|it| Some(it.topic))).unwrap_or_default();
+    let default = Subscription::new(name, topic);
     let subscription = Subscription {
-        name: name.into(),
-        topic: agreement
-            .on("topic", members.iter().map(|it| Some(it.topic)))
-            .unwrap_or_default()
-            .into(),
         event_types: members.iter().filter_map(|it| it.event_type.map(String::from)).collect(),
         ordered: options.unordered != Some(true),
         filter: agreement.on("filter", all().map(|it| it.filter)).map(String::from),
         dead_letter: agreement.on("dead_letter", all().map(|it| it.dead_letter)).map(String::from),
         backoff: options.backoff.clone().unwrap_or(config.backoff.clone()),
         timeout: options.timeout.unwrap_or(config.timeout),
-        retention: agreement.on("retention", all().map(|it| it.retention)).unwrap_or(RETENTION),
+        retention: agreement
+            .on("retention", all().map(|it| it.retention))
+            .unwrap_or(default.retention),
         retain_acked: all().any(|it| it.retain_acked),
         exactly_once: all().any(|it| it.exactly_once),
         max_messages: agreement
             .on("max_messages", all().map(|it| it.max_messages))
-            .unwrap_or(MAX_MESSAGES),
-        max_bytes: agreement.on("max_bytes", all().map(|it| it.max_bytes)).unwrap_or(MAX_BYTES),
+            .unwrap_or(default.max_messages),
+        max_bytes: agreement
+            .on("max_bytes", all().map(|it| it.max_bytes))
+            .unwrap_or(default.max_bytes),
+        ..default
     };
     if subscription.retention >= config.inbox_retention {
         mistakes.push(format!(

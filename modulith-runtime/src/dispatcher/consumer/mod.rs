@@ -1,7 +1,7 @@
 //! Takes one subscription's messages to its subscribers, and their answers back to the broker.
 //!
 //! A message queues by key and runs as a row does. But the broker keeps it, not the store: it is
-//! acknowledged once it is handled or set aside, and otherwise given back.
+//! acknowledged once it is handled or set aside, and otherwise given back or kept for a retry.
 
 mod counts;
 mod intake;
@@ -28,7 +28,7 @@ use run::{Answer, Runner};
 use super::{Instance, RetryPolicy, Settings, Target};
 use crate::handler::Fault;
 use crate::store::{Failure, Row};
-use crate::transport::{Source, Subscription};
+use crate::transport::{Redelivery, Source, Subscription};
 
 const SHORTEST_BACKOFF: Duration = Duration::from_secs(1);
 
@@ -70,7 +70,7 @@ impl Consumer {
         let Self { listener, subscription, settings, retry, mut source, subscribers, counter } =
             self;
         let Some(slot) = instance.hub.slot(&listener).cloned() else { return };
-        let pushed = source.is_pushed();
+        let pushed = source.redelivery() == Redelivery::Pushed;
         let solitude = (!pushed).then_some(solitude);
         let runner =
             Arc::new(Runner { slot, subscribers, retry, solitude, complaints: Default::default() });
@@ -102,11 +102,12 @@ async fn consume(
     intake: &mut Intake,
     runs: &mut Runs,
 ) {
-    let pushed = source.is_pushed();
+    let redelivery = source.redelivery();
+    let (pushed, kept) = (redelivery == Redelivery::Pushed, redelivery == Redelivery::Kept);
     // As a stream, a call of `next` survives the turns in which something else happens first.
     let mut arrivals =
         pin!(stream::unfold(source, async |source| Some((source.next().await, source))));
-    let mut backoffs = FuturesUnordered::new();
+    let (mut backoffs, mut retries) = (FuturesUnordered::new(), FuturesUnordered::new());
     let is_full = watch::Sender::new(false);
     let mut paused_until = None::<Instant>;
     loop {
@@ -125,6 +126,7 @@ async fn consume(
                     intake.put_back(rows, half);
                 }
                 Answer::Nack(refusal, _) | Answer::Wait(refusal) if pushed => intake.give_back(rows, &refusal),
+                Answer::Nack(refusal, _) if kept => retries.push(sleep(refusal.delay).map(|()| rows)),
                 Answer::Nack(refusal, backoff) => backoffs.push(wait_out(backoff, is_full.subscribe()).map(|()| (rows, refusal))),
                 // Kept, because each nack brings a message nearer to the dead-letter topic.
                 Answer::Wait(refusal) => {
@@ -133,6 +135,7 @@ async fn consume(
                     intake.put_back(rows, all);
                 }
             },
+            Some(rows) = retries.next() => intake.put_back(rows, 1),
             Some((rows, refusal)) = backoffs.next() => intake.give_back(rows, &refusal),
             Some(()) = async { sleep_until(paused_until?).await; Some(()) } => paused_until = None,
             Some((incoming, receipt)) = arrivals.next(), if intake.has_room() => {

@@ -188,10 +188,7 @@ impl Scheduler {
             (page.floors, settled) = (self.floors.ids(), self.floors.settled());
         }
         for lane in lanes.iter().map(Lane::index) {
-            for &id in &self.held[lane] {
-                let is_above = id > page.floors[lane];
-                (if is_above { &mut page.skip } else { &mut page.skip_under_floors }).push(id);
-            }
+            page.held[lane].extend(&self.held[lane]);
         }
         let Page { per_lane, bytes, .. } = page;
         let reading = Reading { lanes, stale: Lanes::NONE, per_lane, bytes, settled };

@@ -28,6 +28,8 @@ pub(crate) enum Batching {
     OtherTypes(Vec<&'static str>),
     /// Rows of one key, or rows without one.
     Key,
+    /// Rows without a key.
+    Keyless,
 }
 
 impl Settings {
@@ -58,6 +60,7 @@ impl Batching {
             Self::Types(types) => is_among(types) && first.event_type == next.event_type,
             Self::OtherTypes(types) => !is_among(types) && first.event_type == next.event_type,
             Self::Key => first.key == next.key,
+            Self::Keyless => first.key.is_none() && next.key.is_none(),
         }
     }
 }

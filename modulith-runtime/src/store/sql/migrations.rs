@@ -5,7 +5,7 @@ use std::fmt::Write;
 use async_trait::async_trait;
 
 use super::{Dialect, SqlStore, Tables};
-use crate::store::Store;
+use crate::store::{Inbox, Insight, Leases, Queue, Store, check_version};
 use crate::{Error, Result};
 
 pub(super) fn create_version_table(tables: &Tables) -> String {
@@ -25,14 +25,21 @@ impl<D: Dialect> SqlStore<D> {
         let mut script = String::new();
         for (done, migration) in D::MIGRATIONS.iter().enumerate().skip(version) {
             let (migration, table) = (self.tables.render(migration), &self.tables.version);
-            _ = writeln!(script, "\n{migration}\nINSERT INTO {table} VALUES ({});", done + 1);
+            _ = writeln!(
+                script,
+                "\n{migration}\nINSERT INTO {table} (version) VALUES ({});",
+                done + 1
+            );
         }
         script
     }
 }
 
 #[async_trait]
-impl<D: Dialect> Store for SqlStore<D> {
+impl<D: Dialect> Store for SqlStore<D>
+where
+    Self: Queue + Leases + Inbox + Insight,
+{
     async fn migrate(&self, apply: bool) -> Result<()> {
         let (table, needed) = (&self.tables.publication, D::MIGRATIONS.len());
         let mut found = self.dialect.version(&self.tables).await?;
@@ -48,17 +55,7 @@ impl<D: Dialect> Store for SqlStore<D> {
             })?;
             found = self.dialect.version(&self.tables).await?;
         }
-        let fault = match found {
-            _ if found == needed => return Ok(()),
-            0 => "does not exist; check the database, `schema` and `table_prefix`, or create the tables: \
-                  start the application with `migrate(true)`, or run `migration_script()`"
-                .into(),
-            _ if found < needed => format!(
-                "is at version {found}, and this modulith needs {needed}; start the application once with `migrate(true)`"
-            ),
-            _ => format!("is at version {found}, and this modulith knows only {needed}; upgrade modulith"),
-        };
-        Err(Error::Schema(format!("modulith's table `{table}` {fault}")))
+        check_version(table, found, needed)
     }
 
     fn migration_script(&self) -> String {

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use async_trait::async_trait;
+use uuid::Uuid;
 
-use super::queue::{BLOCKING, IS_FAILED, READY, TIMED};
+use super::rows::lane;
 use super::statement::{Columns, Statement, Value, unexpected};
 use super::{Access, Dialect, SqlStore};
 use crate::operations::{Publication, Status};
-use crate::store::{Change, GLIMPSE_CHARS, Lane, ListenerRecord, Records, Scope, Selection};
+use crate::store::{Change, GLIMPSE_CHARS, Lane, Lanes, ListenerRecord, Records, Scope, Selection};
+use crate::transport::TOPIC_LISTENER;
 use crate::{Metadata, Result};
 
 const FACTS: &str = "id, event_id, listener_id, event_type, ordering_key, status, waits_for, publication_date, \
@@ -53,27 +55,6 @@ impl<D: Dialect> SqlStore<D> {
         statement.sql = format!("{parts} ORDER BY id LIMIT $2");
         self.dialect.query(Access::Operator, statement).await
     }
-
-    pub(super) fn turning_calendar(&self, listener: &str, from: &str, to: &str) -> Statement {
-        let table = &self.tables.listener;
-        let sql = format!("UPDATE {table} SET calendar = $3 WHERE id = $1 AND calendar = $2");
-        Statement::new(sql).bind(listener).bind(from).bind(to)
-    }
-
-    /// The listeners that have rows, found by hopping from one to the next in each index.
-    async fn listeners_with_rows(&self) -> Result<Vec<String>> {
-        let walks = [READY, TIMED, BLOCKING].map(|index| {
-            format!(
-                "SELECT * FROM (WITH RECURSIVE walk (listener) AS (SELECT {} UNION ALL SELECT {} FROM walk \
-                 WHERE listener IS NOT NULL) SELECT listener FROM walk WHERE listener IS NOT NULL) AS found",
-                self.first(index, "listener_id", "TRUE"),
-                self.first(index, "listener_id", "listener_id > listener"),
-            )
-        });
-        let rows =
-            self.dialect.query(Access::Engine, Statement::new(walks.join(" UNION ALL "))).await?;
-        rows.iter().map(|row| row.text(0)).collect()
-    }
 }
 
 #[async_trait]
@@ -93,10 +74,10 @@ impl<D: Dialect> Records for SqlStore<D> {
             "{FACTS}, substr(serialized_event, 1, {GLIMPSE_CHARS}) AS payload, \
              substr(last_error, 1, {GLIMPSE_CHARS}) AS error, substr(metadata, 1, 0) AS no_metadata"
         );
-        // SQLite takes a partial index only for a query that repeats its condition.
         let is_failed = |status: &Status| matches!(status, Status::Failed | Status::Abandoned);
-        let only_failed = selection.statuses.as_ref().is_some_and(|all| all.iter().all(is_failed));
-        let also = if only_failed { IS_FAILED } else { "TRUE" };
+        let failed =
+            selection.statuses.as_ref().filter(|all| !all.is_empty() && all.iter().all(is_failed));
+        let also = failed.map_or("TRUE".into(), |statuses| D::is_failed(statuses));
         let mut statement = Statement::default().bind(limit);
         let rest = format!("AND {also} ORDER BY id DESC LIMIT $1");
         let parts = self.selected(&mut statement, selection, &columns, &rest);
@@ -118,7 +99,7 @@ impl<D: Dialect> Records for SqlStore<D> {
     async fn change(&self, ids: &[i64], change: Change<'_>, now: SystemTime) -> Result<u64> {
         let (table, among) = (&self.tables.publication, D::among("id", "$1"));
         let on_ids = |sql| Statement::new(sql).bind(ids);
-        let update = |set, only| {
+        let update = |set: &str, only| {
             on_ids(format!(
                 "UPDATE {table} SET {set} WHERE {among} AND completion_date IS NULL {only}"
             ))
@@ -127,7 +108,7 @@ impl<D: Dialect> Records for SqlStore<D> {
             Change::Resubmit => vec![
                 update(
                     "status = 'RESUBMITTED', waits_for = NULL, next_attempt_date = NULL, failures = 0, \
-                     crashes = 0, last_resubmission_date = $2",
+                     crashes = 0, first_failure_date = NULL, last_resubmission_date = $2",
                     "AND status <> 'PUBLISHED' AND coalesce(waits_for, '') IN ('TIME', 'OPERATOR')",
                 )
                 .bind(now),
@@ -138,12 +119,14 @@ impl<D: Dialect> Records for SqlStore<D> {
                     self.tables.listener
                 )),
                 update(
-                    "status = 'DISCARDED', waits_for = NULL, completion_date = $2, \
-                     last_error = 'discarded: ' || $3 || coalesce('; last error: ' || last_error, '')",
+                    &format!(
+                        "status = 'DISCARDED', waits_for = NULL, completion_date = $2, last_error = coalesce({}, $3)",
+                        D::concat(&["$3", "'; last error: '", "last_error"])
+                    ),
                     "",
                 )
                 .bind(now)
-                .bind(reason),
+                .bind(&*format!("discarded: {reason}")),
             ],
             Change::Reassign(listener) => vec![update("listener_id = $2, requeued = TRUE", "").bind(listener)],
             Change::Purge => {
@@ -172,7 +155,8 @@ impl<D: Dialect> Records for SqlStore<D> {
         statement.sql = format!(
             "INSERT INTO {} (listener_id, {copied}, publication_date, requeued, ordered, lane) \
              SELECT coalesce($2, listener_id), {copied}, $1, TRUE, FALSE, id % {} FROM (SELECT *, row_number() OVER \
-             (PARTITION BY event_id, event_type, metadata, coalesce($2, listener_id) ORDER BY id) AS copy \
+             (PARTITION BY event_id, event_type, coalesce($2, listener_id), \
+             CASE WHEN listener_id LIKE '{TOPIC_LISTENER}%' THEN metadata END ORDER BY id) AS copy \
              FROM ({selected}) AS selected) AS numbered WHERE copy = 1 ORDER BY id",
             self.tables.publication,
             Lane::COUNT
@@ -182,7 +166,9 @@ impl<D: Dialect> Records for SqlStore<D> {
 
     async fn listeners(&self) -> Result<Vec<ListenerRecord>> {
         let mut listeners = BTreeMap::new();
-        for id in self.listeners_with_rows().await? {
+        let with_rows = Statement::new(D::listeners_with_rows(&self.tables));
+        for row in self.dialect.query(Access::Engine, with_rows).await? {
+            let id = row.text(0)?;
             listeners.insert(id.clone(), ListenerRecord { id, ..Default::default() });
         }
         let table = &self.tables.listener;
@@ -202,6 +188,18 @@ impl<D: Dialect> Records for SqlStore<D> {
             listeners.insert(record.id.clone(), record);
         }
         Ok(listeners.into_values().collect())
+    }
+
+    async fn owners(&self) -> Result<Vec<(Uuid, String, Lanes)>> {
+        let sql = format!(
+            "SELECT owner, listener_id, lane FROM {} WHERE owner IS NOT NULL",
+            self.tables.lane
+        );
+        let mut owners = BTreeMap::<_, Lanes>::new();
+        for row in self.dialect.query(Access::Direct, Statement::new(sql)).await? {
+            *owners.entry((row.uuid(0)?, row.text(1)?)).or_default() |= lane(&row, 2)?;
+        }
+        Ok(owners.into_iter().map(|((owner, listener), lanes)| (owner, listener, lanes)).collect())
     }
 
     async fn set_paused(&self, listener: &str, paused: bool) -> Result<()> {

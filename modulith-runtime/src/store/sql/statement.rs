@@ -35,6 +35,19 @@ impl Statement {
         self
     }
 
+    /// The SQL, with what `replacement` gives for each parameter's number and value.
+    pub fn substitute(&self, replacement: impl Fn(usize, &Value) -> String) -> String {
+        let mut pieces = self.sql.split('$');
+        let mut sql = String::from(pieces.next().unwrap_or_default());
+        for piece in pieces {
+            let (number, rest) =
+                piece.split_at(piece.bytes().take_while(u8::is_ascii_digit).count());
+            let number: usize = number.parse().expect("our SQL has `$` only in parameters");
+            sql.extend([&replacement(number, &self.values[number - 1]), rest]);
+        }
+        sql
+    }
+
     /// Binds `value`, and returns the parameter that stands for it.
     pub fn parameter(&mut self, value: impl Into<Value>) -> String {
         self.values.push(value.into());
@@ -73,13 +86,25 @@ values_from! {
     id: Uuid => Self::Uuid(id);
 }
 
-/// Reads a row's columns by position.
+/// Reads a row's columns by position. By default a flag is a number, and a date or a UUID is text.
 pub trait Columns {
-    fn flag(&self, index: usize) -> Result<bool>;
     fn int(&self, index: usize) -> Result<i64>;
     fn stored_text(&self, index: usize) -> Result<Option<&str>>;
-    fn optional_date(&self, index: usize) -> Result<Option<SystemTime>>;
-    fn uuid(&self, index: usize) -> Result<Uuid>;
+
+    fn flag(&self, index: usize) -> Result<bool> {
+        Ok(self.int(index)? != 0)
+    }
+
+    fn optional_date(&self, index: usize) -> Result<Option<SystemTime>> {
+        let date = self.stored_text(index)?.map(humantime::parse_rfc3339_weak).transpose();
+        date.map_err(|_| unexpected("no date", index))
+    }
+
+    fn uuid(&self, index: usize) -> Result<Uuid> {
+        self.stored_text(index)?
+            .and_then(|id| id.parse().ok())
+            .ok_or_else(|| unexpected("no UUID", index))
+    }
 
     fn count(&self, index: usize) -> Result<u32> {
         Ok(self.int(index)?.clamp(0, u32::MAX.into()) as u32)

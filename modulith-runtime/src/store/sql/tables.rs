@@ -48,6 +48,16 @@ impl Tables {
         })
     }
 
+    /// For a `database` that has no schemas.
+    pub fn without_schema(config: &Config, database: &str) -> Result<Self> {
+        match config.schema {
+            Some(_) => Err(Error::Wiring(vec![format!(
+                "{database} has no schemas; set `table_prefix` in place of `schema`"
+            )])),
+            None => Self::new(config),
+        }
+    }
+
     /// Fills in a migration's placeholders.
     pub fn render(&self, script: &str) -> String {
         script.replace("{qualifier}", &self.qualifier).replace("{prefix}", &self.prefix)

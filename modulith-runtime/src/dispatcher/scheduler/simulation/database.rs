@@ -141,8 +141,9 @@ impl Database {
 
     fn read(&self, page: &Page) -> Vec<Row> {
         let mut ready: Vec<_> = (self.having(|state| state == State::Ready && !self.paused))
-            .filter(|row| page.lanes.contains(row.lane) && !page.skip.contains(&row.id))
-            .filter(|row| !page.skip_under_floors.contains(&row.id))
+            .filter(|row| {
+                page.lanes.contains(row.lane) && !page.held[row.lane.index()].contains(&row.id)
+            })
             .filter(|row| row.id > page.floors[row.lane.index()] || self.requeued.contains(&row.id))
             .collect();
         if page.newest {

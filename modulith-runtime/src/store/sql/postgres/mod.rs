@@ -1,6 +1,5 @@
 //! PostgreSQL: leases run on the server's clock, and hints travel by NOTIFY.
 
-mod connections;
 mod horizon;
 mod spares;
 mod transactions;
@@ -14,13 +13,14 @@ use sqlx::postgres::{PgListener, PgRow};
 use sqlx::{AssertSqlSafe, Executor, PgPool, Postgres};
 use uuid::Uuid;
 
-use connections::{Connections, pool_like};
 use horizon::Horizon;
 use spares::Spares;
 use transactions::{SessionLimits, application_name};
-use values::run;
+use values::{Batch, run};
 
+use super::connections::{Connections, pool_like};
 use super::migrations::{create_schema, create_version_table, select_version};
+use super::partial::{self, PartialIndexes};
 use super::{Access, Columns, Dialect, SqlStore, Statement, Tables, Written};
 use crate::store::{Completion, Database, Hint, Pool, stable_hash};
 use crate::{CompletionMode, Config, Error, Result};
@@ -40,8 +40,8 @@ const BEGIN_ON_INDEXES: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; \
 
 pub struct PostgresDialect {
     pool: PgPool,
-    engine: Connections,
-    lease: Connections,
+    engine: Connections<Postgres>,
+    lease: Connections<Postgres>,
     spares: Spares,
     horizon: Horizon,
     channel: String,
@@ -60,6 +60,10 @@ impl Database for Postgres {
     type Transaction<'c> = sqlx::Transaction<'c, Postgres>;
     type Store = SqlStore<PostgresDialect>;
 
+    fn connection<'t>(transaction: &'t mut Self::Transaction<'_>) -> &'t mut Self::Connection {
+        transaction
+    }
+
     fn store(pool: PgPool, config: &Config) -> Result<Self::Store> {
         let tables = Tables::new(config)?;
         let dialect = PostgresDialect {
@@ -71,15 +75,13 @@ impl Database for Postgres {
             session_limits: OnceLock::new(),
             pool,
         };
-        Ok(SqlStore { dialect, tables })
+        Ok(SqlStore::new(dialect, tables))
     }
 }
 
 impl PostgresDialect {
     async fn run_as_operator(&self, statements: &[Statement]) -> Result<Written<PgRow>> {
-        if let [only] = statements {
-            return run(&mut *self.pool.acquire().await?, only, false).await;
-        }
+        // Without a transaction, the server would finish and commit a change that was interrupted.
         let mut transaction = self.pool.begin().await?;
         let mut written = Written::default();
         for statement in statements {
@@ -95,12 +97,6 @@ impl Dialect for PostgresDialect {
     type Row = PgRow;
 
     const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
-    const DATE: &str = "TIMESTAMPTZ";
-    const LEASE_HOLDS: &str = "lease_end > now()";
-
-    fn each(parameter: &str) -> String {
-        format!("json_array_elements(CAST({parameter} AS json)) AS item")
-    }
 
     fn among(column: &str, parameter: &str) -> String {
         format!("{column} = ANY ({parameter})")
@@ -110,42 +106,26 @@ impl Dialect for PostgresDialect {
         format!("hashtext(ordering_key) = hashtext({parameter}) AND ordering_key = {parameter}")
     }
 
-    fn using(_index: &str) -> String {
-        String::new()
-    }
-
-    fn among_each(_: &Tables, parameter: &str, subquery: &str) -> String {
-        format!(
-            "id = ANY (ARRAY(SELECT found.id FROM {}, LATERAL {subquery} AS found))",
-            Self::each(parameter)
-        )
-    }
-
-    fn read(tables: &Tables) -> String {
-        let qualifier = &tables.qualifier;
-        format!("SELECT * FROM {qualifier}modulith_read($1, $2, $3, $4, $5, $6, $7, $8, $9)")
-    }
-
-    async fn settled(&self, tables: &Tables) -> Result<i64> {
-        let rows = self.query(Access::Direct, self.horizon.question(tables)).await?;
-        rows.first().map_or(Ok(0), |row| self.horizon.answer(row))
-    }
-
     fn complete(tables: &Tables, ids: &[i64], completion: Completion) -> Vec<Statement> {
         let sql = format!("SELECT {}modulith_complete($1, $2, $3, FALSE)", tables.qualifier);
         vec![Statement::new(sql).bind(ids).bind(mode_name(completion.mode)).bind(completion.now)]
     }
 
     async fn query(&self, access: Access, statement: Statement) -> Result<Vec<PgRow>> {
-        Ok(self.write(access, vec![statement]).await?.rows)
+        Ok(match access {
+            Access::Operator => {
+                run(&mut *self.pool.acquire().await?, &statement, false).await?.rows
+            }
+            _ => self.write(access, vec![statement]).await?.rows,
+        })
     }
 
     async fn write(&self, access: Access, statements: Vec<Statement>) -> Result<Written<PgRow>> {
         let begin_if_several = (statements.len() > 1).then_some(BEGIN);
         match access {
-            Access::Engine => self.engine.run(Some(BEGIN_ON_INDEXES), &statements).await,
-            Access::Direct => self.engine.run(begin_if_several, &statements).await,
-            Access::Lease => self.lease.run(begin_if_several, &statements).await,
+            Access::Engine => self.engine.run(&Batch(Some(BEGIN_ON_INDEXES), &statements)).await,
+            Access::Direct => self.engine.run(&Batch(begin_if_several, &statements)).await,
+            Access::Lease => self.lease.run(&Batch(begin_if_several, &statements)).await,
             Access::Operator => self.run_as_operator(&statements).await,
         }
     }
@@ -187,6 +167,42 @@ impl Dialect for PostgresDialect {
             transaction.fetch_one(AssertSqlSafe(select_version(tables))).await?.count(0)?;
         transaction.execute(AssertSqlSafe(script_from(version as usize))).await?;
         Ok(transaction.commit().await?)
+    }
+
+    fn listeners_with_rows(tables: &Tables) -> String {
+        partial::listeners_with_rows::<Self>(tables)
+    }
+}
+
+#[async_trait]
+impl PartialIndexes for PostgresDialect {
+    const DATE: &str = "TIMESTAMPTZ";
+
+    const LEASE_HOLDS: &str = "lease_end > now()";
+
+    fn each(parameter: &str) -> String {
+        format!("json_array_elements(CAST({parameter} AS json)) AS item")
+    }
+
+    fn using(_index: &str) -> String {
+        String::new()
+    }
+
+    fn among_each(_: &Tables, parameter: &str, subquery: &str) -> String {
+        format!(
+            "id = ANY (ARRAY(SELECT found.id FROM {}, LATERAL {subquery} AS found))",
+            Self::each(parameter)
+        )
+    }
+
+    fn read(tables: &Tables) -> String {
+        let qualifier = &tables.qualifier;
+        format!("SELECT * FROM {qualifier}modulith_read($1, $2, $3, $4, $5, $6, $7, $8, $9)")
+    }
+
+    async fn settled(&self, tables: &Tables) -> Result<i64> {
+        let rows = self.query(Access::Direct, self.horizon.question(tables)).await?;
+        rows.first().map_or(Ok(0), |row| self.horizon.answer(row))
     }
 
     fn enroll(

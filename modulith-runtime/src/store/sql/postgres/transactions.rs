@@ -12,7 +12,10 @@ use uuid::Uuid;
 use super::values::{Date, run};
 use super::{PostgresDialect, mode_name};
 use crate::store::sql::statement::{date_text, escape};
-use crate::store::sql::{Columns, SqlStore};
+use crate::store::sql::transactions::{
+    InTransaction, Session, by_size, of_server, turning_calendar,
+};
+use crate::store::sql::{Columns, SqlStore, Statement, Tables, partial};
 use crate::store::{Begin, Completion, InboxRecords, NewRow, Permit, Transactions};
 use crate::{Error, Result};
 
@@ -69,28 +72,20 @@ pub(super) fn application_name(instance: Uuid) -> String {
 #[async_trait]
 impl Transactions<Postgres> for SqlStore<PostgresDialect> {
     fn handler_transactions(&self) -> usize {
-        (self.dialect.pool.options().get_max_connections() as usize / 2).max(1)
+        self.dialect.handler_transactions()
     }
 
     async fn begin(
         &self,
         begin: Begin,
     ) -> Result<(Transaction<'static, Postgres>, Option<Permit>)> {
-        let PostgresDialect { pool, spares, session_limits, .. } = &self.dialect;
-        let transaction = match begin {
-            Begin::Application(statement) => {
-                let sql = format!("{}\n; {MARK_OPEN}", statement.unwrap_or("BEGIN"));
-                pool.begin_with(AssertSqlSafe(sql)).await?
+        let PostgresDialect { pool, spares, .. } = &self.dialect;
+        let transaction = match (&begin, self.dialect.settings(&begin)) {
+            (Begin::Application(Some(statement)), _) => {
+                pool.begin_with(AssertSqlSafe(format!("{statement}\n; {MARK_OPEN}"))).await?
             }
-            Begin::Handler { instance, timeout } => {
-                let limits = session_limits.get().copied().unwrap_or_default().for_handler(timeout);
-                let name = application_name(instance);
-                spares
-                    .begin(format!(
-                        "BEGIN; {MARK_OPEN}; SET LOCAL application_name = '{name}'; {limits}"
-                    ))
-                    .await?
-            }
+            (_, Some(for_handler)) => spares.begin(format!("BEGIN; {for_handler}")).await?,
+            (_, None) => pool.begin_with(AssertSqlSafe(format!("BEGIN; {MARK_OPEN}"))).await?,
         };
         Ok((transaction, None))
     }
@@ -98,23 +93,16 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
     async fn insert(
         &self,
         connection: &mut PgConnection,
-        mut rows: &[NewRow],
+        rows: &[NewRow],
         begun_here: bool,
     ) -> Result<()> {
         ensure(connection.is_in_transaction())?;
         if rows.is_empty() || !begun_here {
             ensure_in_block(connection).await?;
         }
-        while !rows.is_empty() {
-            let mut bytes = 0;
-            let fits = |row: &&NewRow| {
-                bytes += row.payload.len() + row.metadata.as_ref().map_or(0, String::len) + 1024;
-                bytes <= INSERT_BYTES
-            };
-            let (part, rest) = rows.split_at(rows.iter().take_while(fits).count().max(1));
+        for part in by_size(rows, INSERT_BYTES) {
             let inserted = self.insert_part(connection, part, begun_here).await.map_err(aborted)?;
             ensure(inserted == part.len() as u64)?;
-            rows = rest;
         }
         Ok(())
     }
@@ -126,24 +114,13 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
         completion: Completion,
     ) -> Result<bool> {
         ensure(transaction.is_in_transaction())?;
-        // Two statements share a round trip only without parameters. None of these is users' text.
-        let sql = format!(
-            "SELECT {}modulith_complete('{{{}}}', '{}', '{}', TRUE); COMMIT",
-            self.tables.qualifier,
-            Vec::from_iter(ids.iter().map(i64::to_string)).join(","),
-            mode_name(completion.mode),
-            date_text(completion.now),
-        );
+        let sql = format!("{}; COMMIT", completing(&self.tables, ids, completion));
         let Err(error) = transaction.execute(AssertSqlSafe(sql)).await.map_err(Error::from) else {
             self.dialect.spares.keep(transaction).await;
             return Ok(true);
         };
-        let rolled_back = self.rollback(transaction).await;
-        if has_code(&error, FINISHED_ELSEWHERE) {
-            rolled_back.map(|()| false)
-        } else {
-            Err(aborted(error))
-        }
+        let rolled_back = transaction.rollback().await;
+        not_completed(error).and_then(|completed| Ok(rolled_back.map(|()| completed)?))
     }
 
     async fn remember_in(
@@ -152,7 +129,7 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
         records: &InboxRecords,
     ) -> Result<u64> {
         ensure(connection.is_in_transaction())?;
-        let statement = self.remembering(records, IS_OPEN);
+        let statement = partial::remembering::<PostgresDialect>(&self.tables, records, IS_OPEN);
         let added = run(connection, &statement, true).await.map_err(aborted)?.changed;
         if added == 0 {
             // Nothing is added either if the transaction has ended.
@@ -168,7 +145,10 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
         from: &str,
         to: &str,
     ) -> Result<bool> {
-        Ok(run(connection, &self.turning_calendar(listener, from, to), true).await?.changed == 1)
+        Ok(run(connection, &turning_calendar(&self.tables, listener, from, to), true)
+            .await?
+            .changed
+            == 1)
     }
 
     async fn commit(&self, transaction: Transaction<'static, Postgres>) -> Result<()> {
@@ -180,8 +160,64 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
     }
 
     fn is_conflict(&self, error: &Error) -> bool {
+        PostgresDialect::is_conflict(error)
+    }
+}
+
+#[async_trait]
+impl InTransaction for PostgresDialect {
+    fn handler_transactions(&self) -> usize {
+        (self.pool.options().get_max_connections() as usize / 2).max(1)
+    }
+
+    fn settings(&self, begin: &Begin) -> Option<String> {
+        let Begin::Handler { instance, timeout } = *begin else { return None };
+        let limits = self.session_limits.get().copied().unwrap_or_default().for_handler(timeout);
+        Some(format!(
+            "{MARK_OPEN}; SET LOCAL application_name = '{}'; {limits}",
+            application_name(instance)
+        ))
+    }
+
+    async fn ensure_open(session: &mut dyn Session) -> Result<()> {
+        let probe = format!("SAVEPOINT modulith; RELEASE modulith; SELECT {IS_NUMBERED}");
+        session.script(probe).await.map(drop).map_err(aborted)
+    }
+
+    async fn complete_in(
+        tables: &Tables,
+        session: &mut dyn Session,
+        ids: &[i64],
+        completion: Completion,
+    ) -> Result<bool> {
+        session
+            .script(completing(tables, ids, completion))
+            .await
+            .map_or_else(not_completed, |_| Ok(true))
+    }
+
+    fn remembering(tables: &Tables, records: &InboxRecords) -> Statement {
+        partial::remembering::<Self>(tables, records, "TRUE")
+    }
+
+    fn is_conflict(error: &Error) -> bool {
         has_code(error, "40001")
     }
+}
+
+/// Only without parameters can it share a round trip with COMMIT. None of these is users' text.
+fn completing(tables: &Tables, ids: &[i64], completion: Completion) -> String {
+    format!(
+        "SELECT {}modulith_complete('{{{}}}', '{}', '{}', TRUE)",
+        tables.qualifier,
+        Vec::from_iter(ids.iter().map(i64::to_string)).join(","),
+        mode_name(completion.mode),
+        date_text(completion.now),
+    )
+}
+
+fn not_completed(error: Error) -> Result<bool> {
+    if has_code(&error, FINISHED_ELSEWHERE) { Ok(false) } else { Err(aborted(error)) }
 }
 
 impl SqlStore<PostgresDialect> {
@@ -262,7 +298,5 @@ fn aborted(error: Error) -> Error {
 }
 
 fn has_code(error: &Error, code: &str) -> bool {
-    let Error::Database(error) = error else { return false };
-    let error = error.downcast_ref().and_then(sqlx::Error::as_database_error);
-    error.and_then(|error| error.code()).is_some_and(|found| found == code)
+    of_server(error).and_then(|error| error.code()).is_some_and(|found| found == code)
 }

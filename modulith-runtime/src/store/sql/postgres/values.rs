@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use async_trait::async_trait;
 use sqlx::encode::IsNull;
 use sqlx::error::BoxDynError;
 use sqlx::postgres::types::Oid;
@@ -12,6 +13,7 @@ use sqlx::{AssertSqlSafe, Decode, Encode, Executor, PgConnection, Postgres, Row,
 use uuid::Uuid;
 
 use crate::store::sql::Written;
+use crate::store::sql::connections::Job;
 use crate::store::sql::statement::{Columns, Statement, Value};
 use crate::{Result, clock};
 
@@ -33,6 +35,29 @@ pub(super) async fn run(
         };
     }
     Written::from_stream(connection.fetch_many(query), PgQueryResult::rows_affected).await
+}
+
+/// Statements, in a transaction if there is one that begins it.
+pub(super) struct Batch<'a>(pub Option<&'static str>, pub &'a [Statement]);
+
+#[async_trait]
+impl Job<Postgres> for Batch<'_> {
+    type Output = Written<PgRow>;
+
+    async fn run(&self, connection: &mut PgConnection) -> Result<Written<PgRow>> {
+        let Self(begin, statements) = *self;
+        if let Some(begin) = begin {
+            connection.execute(begin).await?;
+        }
+        let mut written = Written::default();
+        for statement in statements {
+            written = run(connection, statement, true).await?;
+        }
+        if begin.is_some() {
+            connection.execute("COMMIT").await?;
+        }
+        Ok(written)
+    }
 }
 
 impl Columns for PgRow {

@@ -17,10 +17,10 @@ use turns::Turns;
 use values::run;
 
 use super::migrations::{create_version_table, select_version};
-use super::queue::{BLOCKING, PARKED, READY};
+use super::partial::{self, BLOCKING, PARKED, PartialIndexes, READY};
 use super::{Access, Columns, Dialect, SqlStore, Statement, Tables, Written};
 use crate::store::{Completion, Database, Hint, Pool};
-use crate::{CompletionMode, Config, Error, Result};
+use crate::{CompletionMode, Config, Result};
 
 /// A plain BEGIN takes the write lock late, and then fails at once if another writer came between.
 const BEGIN: &str = "BEGIN IMMEDIATE";
@@ -43,15 +43,14 @@ impl Database for Sqlite {
     type Transaction<'c> = sqlx::Transaction<'c, Sqlite>;
     type Store = SqlStore<SqliteDialect>;
 
+    fn connection<'t>(transaction: &'t mut Self::Transaction<'_>) -> &'t mut Self::Connection {
+        transaction
+    }
+
     fn store(pool: SqlitePool, config: &Config) -> Result<Self::Store> {
-        if config.schema.is_some() {
-            return Err(Error::Wiring(vec![
-                "SQLite has no schemas; set `table_prefix` in place of `schema`".into(),
-            ]));
-        }
         let turns = Turns::new(pool.options().get_acquire_timeout());
         let dialect = SqliteDialect { pool, turns, presence: Presence::default() };
-        Ok(SqlStore { dialect, tables: Tables::new(config)? })
+        Ok(SqlStore::new(dialect, Tables::without_schema(config, Self::NAME)?))
     }
 }
 
@@ -60,53 +59,9 @@ impl Dialect for SqliteDialect {
     type Row = SqliteRow;
 
     const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
-    const DATE: &str = "TEXT";
-    const LEASE_HOLDS: &str = "FALSE";
-
-    fn each(parameter: &str) -> String {
-        format!("json_each({parameter}) AS item")
-    }
 
     fn among(column: &str, parameter: &str) -> String {
         format!("{column} IN (SELECT value FROM json_each({parameter}))")
-    }
-
-    fn using(index: &str) -> String {
-        format!("INDEXED BY {index}")
-    }
-
-    fn among_each(tables: &Tables, parameter: &str, subquery: &str) -> String {
-        let (each, table) = (Self::each(parameter), &tables.publication);
-        format!(
-            "id IN (SELECT found.id FROM {each} CROSS JOIN {table} AS found ON found.id IN {subquery})"
-        )
-    }
-
-    fn read(tables: &Tables) -> String {
-        let Tables { publication, listener, .. } = tables;
-        // Without the cast, SQLite does not trust the index's order and sorts the whole lane.
-        let in_lane = format!(
-            "listener_id = $1 AND lane = CAST(item.value AS INTEGER) AND id >= $6 AND NOT {} \
-             AND ($7 IS NULL OR ordered AND ordering_key = $7)",
-            Self::among("id", "$3")
-        );
-        let in_page =
-            Self::among_each(tables, "$2", &READY.front::<Self>(tables, "id", &in_lane, "$4"));
-        let any = [BLOCKING, PARKED]
-            .map(|index| index.front::<Self>(tables, "id", "listener_id = $1", "1"));
-        let [blocking, parked] = [BLOCKING, PARKED]
-            .map(|index| index.first_of_key::<Self>(tables, "$1", "page.ordering_key"));
-        format!(
-            "SELECT page.id, lane, event_id, event_type, ordering_key, serialized_event, metadata, publication_date, \
-             status = 'PROCESSING', completion_attempts, failures, crashes, CASE WHEN NOT ordered THEN NULL \
-             WHEN coalesce({}) IS NULL THEN 'clear' WHEN {blocking} < page.id THEN 'blocked' \
-             ELSE CASE {parked} < page.id WHEN 1 THEN 'blocked' WHEN 0 THEN 'ahead' ELSE 'clear' END END \
-             FROM {publication} AS page WHERE page.id IN (SELECT id FROM (SELECT id, \
-             sum(size) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) - size AS bytes_before \
-             FROM (SELECT id, octet_length(serialized_event) AS size FROM {publication} WHERE {in_page} LIMIT -1)) \
-             WHERE bytes_before < $5) AND (SELECT NOT paused FROM {listener} WHERE id = $1) ORDER BY page.id",
-            any.join(", ")
-        )
     }
 
     fn complete(tables: &Tables, ids: &[i64], completion: Completion) -> Vec<Statement> {
@@ -172,6 +127,59 @@ impl Dialect for SqliteDialect {
             transaction.fetch_one(AssertSqlSafe(select_version(tables))).await?.count(0)?;
         transaction.execute(AssertSqlSafe(script_from(version as usize))).await?;
         Ok(transaction.commit().await?)
+    }
+
+    fn listeners_with_rows(tables: &Tables) -> String {
+        partial::listeners_with_rows::<Self>(tables)
+    }
+}
+
+#[async_trait]
+impl PartialIndexes for SqliteDialect {
+    const DATE: &str = "TEXT";
+
+    const LEASE_HOLDS: &str = "FALSE";
+
+    fn each(parameter: &str) -> String {
+        format!("json_each({parameter}) AS item")
+    }
+
+    fn using(index: &str) -> String {
+        format!("INDEXED BY {index}")
+    }
+
+    fn among_each(tables: &Tables, parameter: &str, subquery: &str) -> String {
+        let (each, table) = (Self::each(parameter), &tables.publication);
+        format!(
+            "id IN (SELECT found.id FROM {each} CROSS JOIN {table} AS found ON found.id IN {subquery})"
+        )
+    }
+
+    fn read(tables: &Tables) -> String {
+        let Tables { publication, listener, .. } = tables;
+        // Without the cast, SQLite does not trust the index's order and sorts the whole lane.
+        let in_lane = format!(
+            "listener_id = $1 AND lane = CAST(item.value AS INTEGER) AND id >= $6 AND NOT {} \
+             AND ($7 IS NULL OR ordered AND ordering_key = $7)",
+            Self::among("id", "$3")
+        );
+        let in_page =
+            Self::among_each(tables, "$2", &READY.front::<Self>(tables, "id", &in_lane, "$4"));
+        let any = [BLOCKING, PARKED]
+            .map(|index| index.front::<Self>(tables, "id", "listener_id = $1", "1"));
+        let [blocking, parked] = [BLOCKING, PARKED]
+            .map(|index| index.first_of_key::<Self>(tables, "$1", "page.ordering_key"));
+        format!(
+            "SELECT page.id, lane, event_id, event_type, ordering_key, serialized_event, metadata, publication_date, \
+             status = 'PROCESSING', completion_attempts, failures, crashes, CASE WHEN NOT ordered THEN NULL \
+             WHEN coalesce({}) IS NULL THEN 'clear' WHEN {blocking} < page.id THEN 'blocked' \
+             ELSE CASE {parked} < page.id WHEN 1 THEN 'blocked' WHEN 0 THEN 'ahead' ELSE 'clear' END END \
+             FROM {publication} AS page WHERE page.id IN (SELECT id FROM (SELECT id, \
+             sum(size) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) - size AS bytes_before \
+             FROM (SELECT id, octet_length(serialized_event) AS size FROM {publication} WHERE {in_page} LIMIT -1)) \
+             WHERE bytes_before < $5) AND (SELECT NOT paused FROM {listener} WHERE id = $1) ORDER BY page.id",
+            any.join(", ")
+        )
     }
 
     fn enroll(

@@ -1,14 +1,11 @@
 //! Binds and reads values on SQLite. Dates and ids are text, so that people can query them.
 
-use std::time::SystemTime;
-
 use sqlx::sqlite::{SqliteQueryResult, SqliteRow};
 use sqlx::{AssertSqlSafe, Executor, Row, SqliteConnection};
-use uuid::Uuid;
 
 use crate::Result;
 use crate::store::sql::Written;
-use crate::store::sql::statement::{Columns, Statement, Value, date_text, unexpected};
+use crate::store::sql::statement::{Columns, Statement, Value, date_text};
 
 /// Runs statements, and returns what the last one gave.
 pub(super) async fn run(
@@ -34,26 +31,11 @@ pub(super) async fn run(
 }
 
 impl Columns for SqliteRow {
-    fn flag(&self, index: usize) -> Result<bool> {
-        Ok(self.int(index)? != 0)
-    }
-
     fn int(&self, index: usize) -> Result<i64> {
         Ok(self.try_get_unchecked(index)?)
     }
 
     fn stored_text(&self, index: usize) -> Result<Option<&str>> {
         Ok(self.try_get_unchecked(index)?)
-    }
-
-    fn optional_date(&self, index: usize) -> Result<Option<SystemTime>> {
-        let date = self.stored_text(index)?.map(humantime::parse_rfc3339_weak).transpose();
-        date.map_err(|_| unexpected("no date", index))
-    }
-
-    fn uuid(&self, index: usize) -> Result<Uuid> {
-        self.stored_text(index)?
-            .and_then(|id| id.parse().ok())
-            .ok_or_else(|| unexpected("no UUID", index))
     }
 }

@@ -8,6 +8,7 @@ CREATE TABLE {qualifier}event_publication (
     crashes                BIGINT NOT NULL DEFAULT 0,
     publication_date       TIMESTAMPTZ NOT NULL,
     processing_date        TIMESTAMPTZ,
+    first_failure_date     TIMESTAMPTZ,
     next_attempt_date      TIMESTAMPTZ,
     last_resubmission_date TIMESTAMPTZ,
     completion_date        TIMESTAMPTZ,

@@ -7,6 +7,7 @@ CREATE TABLE {prefix}event_publication (
     crashes                INTEGER NOT NULL DEFAULT 0,
     publication_date       TEXT NOT NULL,
     processing_date        TEXT,
+    first_failure_date     TEXT,
     next_attempt_date      TEXT,
     last_resubmission_date TEXT,
     completion_date        TEXT,

@@ -1,25 +1,25 @@
 //! The statements on instances, listeners and lanes.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use uuid::Uuid;
 
-use super::queue::lane;
-use super::statement::{Columns, Statement, Value, escape, unexpected};
-use super::{Access, Dialect, SqlStore};
+use super::PartialIndexes;
 use crate::Result;
+use crate::store::sql::rows::{claims, member};
+use crate::store::sql::statement::{Statement, Value, escape};
+use crate::store::sql::{Access, SqlStore};
 use crate::store::{Claim, Hint, Lanes, Leases, Manifest, Member};
 
-impl<D: Dialect> SqlStore<D> {
+impl<D: PartialIndexes> SqlStore<D> {
     fn each_lane() -> String {
         format!("item.value ->> 0, CAST(item.value ->> 1 AS BIGINT) FROM {}", D::each("$2"))
     }
 }
 
 #[async_trait]
-impl<D: Dialect> Leases for SqlStore<D> {
+impl<D: PartialIndexes> Leases for SqlStore<D> {
     async fn join(&self, instance: Uuid, manifest: &Manifest, lease: Duration) -> Result<()> {
         // Instance ids ascend with time, so `last_start` tells which instance started last.
         let register = format!(
@@ -55,13 +55,8 @@ impl<D: Dialect> Leases for SqlStore<D> {
             self.tables.instance
         );
         let member = |row: &D::Row| {
-            Ok(Member {
-                id: row.uuid(0)?,
-                alive: self.dialect.is_alive(row.uuid(0)?, row.flag(1)?)?,
-                leaving: row.flag(2)?,
-                manifest: serde_json::from_str(&row.text(3)?)
-                    .map_err(|_| unexpected("broken JSON", 3))?,
-            })
+            let member = member(row)?;
+            Ok(Member { alive: self.dialect.is_alive(member.id, member.alive)?, ..member })
         };
         self.dialect.query(Access::Lease, Statement::new(sql)).await?.iter().map(member).collect()
     }
@@ -94,18 +89,7 @@ impl<D: Dialect> Leases for SqlStore<D> {
             Self::each_lane()
         );
         let statement = Statement::new(sql).bind(instance).bind(lane_items(wanted));
-        let mut claims = BTreeMap::<_, (Lanes, Lanes)>::new();
-        for row in self.dialect.write(Access::Lease, vec![statement]).await?.rows {
-            let (lanes, inherited) = claims.entry(row.text(0)?).or_default();
-            *lanes |= lane(&row, 1)?;
-            if row.flag(2)? {
-                *inherited |= lane(&row, 1)?;
-            }
-        }
-        Ok(claims
-            .into_iter()
-            .map(|(listener, (lanes, inherited))| Claim { listener, lanes, inherited })
-            .collect())
+        claims(&self.dialect.write(Access::Lease, vec![statement]).await?.rows)
     }
 
     async fn release(&self, instance: Uuid, lanes: &[(&str, Lanes)]) -> Result<()> {

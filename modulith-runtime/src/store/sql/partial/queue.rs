@@ -11,74 +11,17 @@ use std::time::SystemTime;
 
 use async_trait::async_trait;
 
-use super::statement::{Columns, Statement, Value, date_text, escape};
-use super::{Access, Dialect, SqlStore};
+use super::PartialIndexes;
+use super::index::{BLOCKING, Index, PARKED, READY, TIMED, of_key};
+use crate::Result;
+use crate::store::sql::rows::{MARK, UNMARK, lane, ready_row, waits_after};
+use crate::store::sql::statement::{Columns, Statement, Value, date_text, escape};
+use crate::store::sql::{Access, SqlStore};
 use crate::store::{
-    Completion, Failure, Lane, Lanes, Outcomes, Page, Place, Promoted, Queue, Retry, Row, Survey,
-    Sweep,
+    Completion, Failure, Lane, Lanes, Outcomes, Page, Promoted, Queue, Row, Survey, Sweep,
 };
-use crate::{Result, clock};
 
 const STILL_READY: &str = "completion_date IS NULL AND coalesce(waits_for, '') = ''";
-
-/// One of the partial indexes, each of which begins with `listener_id`.
-#[derive(Clone, Copy)]
-pub(super) struct Index {
-    name: &'static str,
-    condition: &'static str,
-    order: &'static str,
-}
-
-pub(super) const READY: Index = Index {
-    name: "ready",
-    condition: "completion_date IS NULL AND waits_for IS NULL",
-    order: "lane, id",
-};
-pub(super) const TIMED: Index =
-    Index { name: "timed", condition: "waits_for = 'TIME'", order: "next_attempt_date" };
-pub(super) const PARKED: Index =
-    Index { name: "parked", condition: "waits_for = 'KEY'", order: "ordering_key, id" };
-pub(super) const BLOCKING: Index = Index {
-    name: "blocking",
-    condition: "ordered AND waits_for IN ('TIME', 'OPERATOR')",
-    order: "ordering_key, id",
-};
-pub(super) const FAILED: Index =
-    Index { name: "failed", condition: IS_FAILED, order: "status, id" };
-pub(super) const IS_FAILED: &str = "status IN ('FAILED', 'ABANDONED')";
-
-impl Index {
-    /// A subquery for `columns` of the first `limit` rows in this index that meet `condition`.
-    pub fn front<D: Dialect>(
-        self,
-        tables: &super::Tables,
-        columns: &str,
-        condition: &str,
-        limit: &str,
-    ) -> String {
-        let Self { name, condition: covered, order } = self;
-        let using = D::using(&format!("{}event_publication_{name}", tables.prefix));
-        format!(
-            "(SELECT {columns} FROM {} {using} WHERE {covered} AND {condition} \
-             ORDER BY listener_id, {order} LIMIT {limit})",
-            tables.publication
-        )
-    }
-
-    /// A subquery for the lowest id of one key in this index.
-    pub fn first_of_key<D: Dialect>(
-        self,
-        tables: &super::Tables,
-        listener: &str,
-        key: &str,
-    ) -> String {
-        self.front::<D>(tables, "id", &of_key(listener, key), "1")
-    }
-}
-
-pub(super) fn of_key(listener: &str, key: &str) -> String {
-    format!("listener_id = {listener} AND ordering_key BETWEEN {key} AND {key}")
-}
 
 fn in_lanes(parameter: &str) -> String {
     format!("({parameter} >> CAST(lane AS INTEGER)) & 1 = 1")
@@ -88,7 +31,7 @@ fn bits(lanes: Lanes) -> i64 {
     lanes.bits().into()
 }
 
-impl<D: Dialect> SqlStore<D> {
+impl<D: PartialIndexes> SqlStore<D> {
     pub(super) fn first(&self, index: Index, column: &str, condition: &str) -> String {
         index.front::<D>(&self.tables, column, condition, "1")
     }
@@ -125,28 +68,24 @@ impl<D: Dialect> SqlStore<D> {
             in_lanes("$2"),
             D::among("id", "$3"),
         );
-        let statement =
-            Statement::new(sql).bind(listener).bind(bits(page.lanes)).bind(&page.skip[..]);
+        let statement = Statement::new(sql)
+            .bind(listener)
+            .bind(bits(page.lanes))
+            .bind(Value::Ints(page.held.concat()));
         let rows = self.dialect.query(Access::Engine, statement).await?;
         rows.first().map(|row| Ok((row.int(0)?, lane(row, 1)?, row.optional_text(2)?))).transpose()
     }
 
     fn fail(&self, failures: &[Failure], now: SystemTime) -> Statement {
         let items = failures.iter().map(|failure| {
-            let (status, waits_for, due) = match failure.retry {
-                Retry::Now => ("FAILED", None, None),
-                Retry::After(delay) => {
-                    ("FAILED", Some("TIME"), Some(date_text(clock::after(now, delay))))
-                }
-                Retry::Never => ("ABANDONED", Some("OPERATOR"), None),
-            };
+            let (status, waits_for, due) = waits_after(failure, now);
             let Failure { id, reason, attempts, failures, crashes, .. } = failure;
-            (id, status, waits_for, due, escape(reason), attempts, failures, crashes)
+            (id, status, waits_for, due.map(date_text), escape(reason), attempts, failures, crashes)
         });
         let sql = format!(
             "UPDATE {} AS failed SET requeued = TRUE, status = item.value ->> 1, waits_for = item.value ->> 2, \
              next_attempt_date = CAST(item.value ->> 3 AS {}), last_error = item.value ->> 4, \
-             completion_attempts = CAST(item.value ->> 5 AS BIGINT), \
+             first_failure_date = coalesce(first_failure_date, $3), completion_attempts = CAST(item.value ->> 5 AS BIGINT), \
              failures = CAST(item.value ->> 6 AS BIGINT), crashes = CAST(item.value ->> 7 AS BIGINT) \
              FROM {} WHERE failed.id = CAST(item.value ->> 0 AS BIGINT) AND {} AND completion_date IS NULL",
             self.tables.publication,
@@ -157,6 +96,7 @@ impl<D: Dialect> SqlStore<D> {
         Statement::new(sql)
             .bind(Value::items(items))
             .bind(Value::Ints(failures.iter().map(|it| it.id).collect()))
+            .bind(now)
     }
 
     fn park(&self, ids: &[i64]) -> Statement {
@@ -186,7 +126,7 @@ impl<D: Dialect> SqlStore<D> {
 }
 
 #[async_trait]
-impl<D: Dialect> Queue for SqlStore<D> {
+impl<D: PartialIndexes> Queue for SqlStore<D> {
     async fn read(&self, listener: &str, page: &Page) -> Result<Vec<Row>> {
         let (lanes, from_id, key) = match page.newest {
             false => (page.lanes, 0, None),
@@ -195,16 +135,20 @@ impl<D: Dialect> Queue for SqlStore<D> {
                 None => return Ok(Vec::new()),
             },
         };
+        let (mut above, mut under) = (Vec::new(), Vec::new());
+        for (held, floor) in page.held.iter().zip(page.floors) {
+            held.iter().for_each(|&id| (if id > floor { &mut above } else { &mut under }).push(id));
+        }
         let statement = Statement::new(D::read(&self.tables))
             .bind(listener)
             .bind(Value::Ints(lanes.iter().map(|lane| lane.index() as i64).collect()))
-            .bind(&page.skip[..])
+            .bind(Value::Ints(above))
             .bind(page.per_lane)
             .bind(page.bytes)
             .bind(from_id)
             .bind(key.as_deref())
             .bind(&page.floors[..])
-            .bind(&page.skip_under_floors[..]);
+            .bind(Value::Ints(under));
         self.dialect.query(Access::Direct, statement).await?.iter().map(ready_row).collect()
     }
 
@@ -235,8 +179,7 @@ impl<D: Dialect> Queue for SqlStore<D> {
 
     async fn mark_started(&self, ids: &[i64], now: SystemTime) -> Result<()> {
         let sql = format!(
-            "UPDATE {} SET status = 'PROCESSING', processing_date = $2, completion_attempts = completion_attempts + 1 \
-             WHERE {} AND {STILL_READY} AND status <> 'PROCESSING'",
+            "UPDATE {} SET {MARK}, processing_date = $2 WHERE {} AND {STILL_READY} AND status <> 'PROCESSING'",
             self.tables.publication,
             D::among("id", "$1")
         );
@@ -248,9 +191,7 @@ impl<D: Dialect> Queue for SqlStore<D> {
 
     async fn unmark_started(&self, ids: &[i64]) -> Result<()> {
         let sql = format!(
-            "UPDATE {} SET completion_attempts = completion_attempts - 1, status = CASE \
-             WHEN failures + crashes > 0 THEN 'FAILED' WHEN last_resubmission_date IS NULL THEN 'PUBLISHED' \
-             ELSE 'RESUBMITTED' END WHERE {} AND status = 'PROCESSING'",
+            "UPDATE {} SET {UNMARK} WHERE {} AND status = 'PROCESSING'",
             self.tables.publication,
             D::among("id", "$1")
         );
@@ -355,33 +296,6 @@ impl<D: Dialect> Queue for SqlStore<D> {
     }
 }
 
-fn names(listeners: &[&str]) -> Value {
+pub(super) fn names(listeners: &[&str]) -> Value {
     Value::items(listeners.iter().map(|listener| [escape(listener)]))
-}
-
-pub(super) fn lane(row: &impl Columns, index: usize) -> Result<Lane> {
-    Ok(Lane::new(row.count(index)?.into()))
-}
-
-fn ready_row(row: &impl Columns) -> Result<Row> {
-    Ok(Row {
-        id: row.int(0)?,
-        lane: lane(row, 1)?,
-        event_id: row.uuid(2)?,
-        event_type: row.text(3)?,
-        key: row.optional_text(4)?,
-        payload: row.text(5)?,
-        metadata: row.optional_text(6)?,
-        published_at: row.date(7)?,
-        started: row.flag(8)?,
-        attempts: row.count(9)?,
-        failures: row.count(10)?,
-        crashes: row.count(11)?,
-        place: match row.stored_text(12)? {
-            None => Place::Unordered,
-            Some("clear") => Place::Clear,
-            Some("ahead") => Place::AheadOfParked,
-            Some(_) => Place::Blocked,
-        },
-    })
 }

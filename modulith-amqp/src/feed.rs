@@ -1,0 +1,138 @@
+//! A subscription over a connection that is opened again whenever it breaks.
+//!
+//! Neither protocol puts a rejected message back ahead of those that were sent after it. So none
+//! is rejected: what is not acknowledged returns, in order, when the connection ends.
+
+use std::time::Duration;
+
+use modulith_runtime::BoxError;
+use modulith_runtime::transport::{
+    Incoming, Receipt, Redelivery, Refusal, Source, Subscription, Trouble, async_trait,
+};
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinSet;
+
+use crate::shared::in_time;
+
+const PAUSE: Duration = Duration::from_secs(1);
+
+/// One connection's consumer.
+#[async_trait]
+pub(crate) trait Link: Sized + Send + 'static {
+    /// What acknowledges a message, on this link only.
+    type Tag: Send;
+
+    /// It may be cancelled, and then loses nothing.
+    async fn receive(&mut self) -> Result<(Incoming, Self::Tag), BoxError>;
+
+    async fn ack(&mut self, tag: Self::Tag) -> Result<(), BoxError>;
+
+    async fn close(self);
+}
+
+type Arrival = (Incoming, Box<dyn Receipt>);
+
+pub(crate) struct Feed {
+    arrivals: mpsc::Receiver<Arrival>,
+    task: JoinSet<()>,
+}
+
+impl Feed {
+    /// Returns after the first attempt to open a link, whether or not that has worked.
+    pub async fn start<L: Link, F>(
+        subscription: &Subscription,
+        open: impl Fn() -> F + Send + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<L, BoxError>> + Send,
+    {
+        let ((sender, arrivals), (tried, first_try)) = (mpsc::channel(1), oneshot::channel::<()>());
+        let (trouble, mut task, mut tried) =
+            (Trouble::of(subscription), JoinSet::new(), Some(tried));
+        task.spawn(async move {
+            while !sender.is_closed() {
+                let link = in_time(open()).await;
+                drop(tried.take());
+                let result = match link {
+                    Ok(mut link) => {
+                        trouble.is_over();
+                        let result = relay(&mut link, &sender).await;
+                        _ = tokio::time::timeout(PAUSE, link.close()).await;
+                        result
+                    }
+                    Err(error) => Err(error),
+                };
+                if let Err(error) = result {
+                    trouble.report(&error);
+                    _ = tokio::time::timeout(PAUSE, sender.closed()).await;
+                }
+            }
+        });
+        _ = first_try.await;
+        Self { arrivals, task }
+    }
+}
+
+/// Until the link breaks, or the source is closed and every receipt answered.
+async fn relay<L: Link>(link: &mut L, arrivals: &mpsc::Sender<Arrival>) -> Result<(), BoxError> {
+    let (answers, mut handled) = mpsc::unbounded_channel();
+    let mut room = None;
+    loop {
+        tokio::select! {
+            biased;
+            Some(tag) = handled.recv() => link.ack(tag).await?,
+            () = arrivals.closed() => break,
+            Ok(permit) = arrivals.reserve(), if room.is_none() => room = Some(permit),
+            received = link.receive(), if room.is_some() => {
+                let (incoming, tag) = received?;
+                if let Some(room) = room.take() {
+                    room.send((incoming, Box::new(Ticket { tag, answers: answers.clone() })));
+                }
+            }
+        }
+    }
+    drop((answers, room));
+    while let Some(tag) = handled.recv().await {
+        link.ack(tag).await?;
+    }
+    Ok(())
+}
+
+#[async_trait]
+impl Source for Feed {
+    async fn next(&mut self) -> Arrival {
+        match self.arrivals.recv().await {
+            Some(arrival) => arrival,
+            None => std::future::pending().await,
+        }
+    }
+
+    fn redelivery(&self) -> Redelivery {
+        Redelivery::Kept
+    }
+
+    async fn close(self: Box<Self>) {
+        let Self { arrivals, mut task } = *self;
+        drop(arrivals);
+        task.join_next().await;
+    }
+}
+
+struct Ticket<T> {
+    tag: T,
+    answers: mpsc::UnboundedSender<T>,
+}
+
+impl<T: Send> Receipt for Ticket<T> {
+    /// If its link has broken, the message comes again, and the inbox knows it.
+    fn ack(self: Box<Self>) {
+        _ = self.answers.send(self.tag);
+    }
+
+    fn nack(self: Box<Self>, _: &Refusal) {}
+}
+
+/// A message without an id of its sender's gets a new one each time, since equal ones need not be the same.
+pub(crate) fn id_or_new(id: Option<String>) -> String {
+    id.filter(|id| !id.is_empty()).unwrap_or_else(|| uuid::Uuid::now_v7().to_string())
+}

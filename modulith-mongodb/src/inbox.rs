@@ -1,0 +1,78 @@
+//! What subscribers have handled.
+
+use async_trait::async_trait;
+use modulith_runtime::Result;
+use modulith_runtime::store::{Failure, Forget, Inbox, InboxRecords, NewRow, Seen};
+use mongodb::bson::{Document, doc};
+
+use crate::link::{INBOX, LISTENER, PUBLICATION, date, limit, upsert};
+use crate::store::MongoStore;
+
+fn identity(records: &InboxRecords, key: &str) -> Document {
+    doc! { "subscriber": &records.subscriber, "message_key": key }
+}
+
+pub(crate) fn remembering(records: &InboxRecords) -> Vec<Document> {
+    let add = |(key, published): &(String, _)| {
+        let fields = doc! { "listener_id": &records.listener, "publication_date": date(*published), "completion_date": date(records.now) };
+        upsert(doc! { "_id": identity(records, key) }, doc! { "$setOnInsert": fields })
+    };
+    records.messages.iter().map(add).collect()
+}
+
+#[async_trait]
+impl Inbox for MongoStore {
+    async fn seen(&self, records: &InboxRecords) -> Result<Seen> {
+        let ids = Vec::from_iter(records.messages.iter().map(|(key, _)| identity(records, key)));
+        let paused = vec![doc! { "$match": { "_id": &records.listener, "paused": true } }];
+        let pipeline = vec![
+            doc! { "$match": { "_id": { "$in": ids } } },
+            doc! { "$unionWith": { "coll": self.link.name(LISTENER), "pipeline": paused } },
+            doc! { "$project": { "key": "$_id.message_key" } },
+        ];
+        let mut seen = Seen::default();
+        for found in self.link.query::<Document>(INBOX, None, pipeline).await? {
+            match found.get_str("key") {
+                Ok(key) => _ = seen.keys.insert(key.into()),
+                Err(_) => seen.paused = true,
+            }
+        }
+        Ok(seen)
+    }
+
+    async fn remember(&self, records: &InboxRecords) -> Result<()> {
+        self.link.update(INBOX, remembering(records)).await.map(drop)
+    }
+
+    async fn abandon(&self, row: &NewRow, failure: &Failure, once: &InboxRecords) -> Result<()> {
+        let (mut documents, attempts) =
+            (self.numbered(std::slice::from_ref(row)).await?, i64::from(failure.attempts));
+        documents[0].extend(doc! {
+            "status": "ABANDONED", "queue": "OPERATOR", "last_error": &failure.reason, "completion_attempts": attempts, "failures": attempts,
+        });
+        let transaction = self.transaction().await?;
+        let ids = Vec::from_iter(once.messages.iter().map(|(key, _)| identity(once, key)));
+        if transaction.find::<Document>(INBOX, doc! { "_id": { "$in": ids } }).await?.is_empty() {
+            transaction.update(INBOX, remembering(once)).await?;
+            transaction.insert(PUBLICATION, documents).await?;
+        }
+        transaction.commit().await
+    }
+
+    async fn forget(&self, which: Forget<'_>, records: usize) -> Result<u64> {
+        let filter = match which {
+            Forget::WrittenBefore(time) => doc! { "completion_date": { "$lt": date(time) } },
+            Forget::PublishedSince(listener, time) => {
+                doc! { "listener_id": listener, "publication_date": { "$gte": date(time) } }
+            }
+        };
+        // With the longest keys, so many ids fit one command.
+        let pipeline = vec![
+            doc! { "$match": filter },
+            limit(records.min(5000)),
+            doc! { "$project": { "_id": 1 } },
+        ];
+        let found = self.link.query::<Document>(INBOX, None, pipeline).await?;
+        self.link.delete(INBOX, doc! { "_id": { "$in": Vec::from_iter(found.iter().filter_map(|it| it.get("_id"))) } }).await
+    }
+}

@@ -1,0 +1,197 @@
+//! The dispatcher's writes.
+
+use std::time::SystemTime;
+
+use async_trait::async_trait;
+use modulith_runtime::store::{
+    Completion, Failure, Lane, Lanes, Outcomes, Page, Promoted, Queue, Retry, Row, Snapshot,
+    Survey, Sweep,
+};
+use modulith_runtime::{CompletionMode, Result};
+use mongodb::bson::{Document, doc};
+
+use crate::link::{ARCHIVE, Link, PUBLICATION, date, limit, update};
+use crate::row::{Stored, due, time};
+use crate::snapshot::brief;
+use crate::store::MongoStore;
+
+/// The rows among `ids` that meet `condition`.
+pub(crate) fn among(ids: &[i64], mut condition: Document) -> Document {
+    condition.insert("_id", doc! { "$in": ids });
+    condition
+}
+
+/// What a finished row no longer has.
+pub(crate) fn finishing() -> Document {
+    doc! { "$unset": ["queue", "incomplete"] }
+}
+
+fn fail(failure: &Failure, now: SystemTime) -> Document {
+    let (status, queue, next) = match failure.retry {
+        Retry::Now => ("FAILED", "READY", None),
+        Retry::After(delay) => ("FAILED", "TIME", Some(due(now + delay))),
+        Retry::Never => ("ABANDONED", "OPERATOR", None),
+    };
+    let fields = doc! {
+        "status": status,
+        "queue": queue,
+        "next_attempt_date": next,
+        "last_error": &failure.reason,
+        "completion_attempts": i64::from(failure.attempts),
+        "failures": i64::from(failure.failures),
+        "crashes": i64::from(failure.crashes),
+    };
+    update(
+        doc! { "_id": failure.id, "incomplete": true },
+        doc! { "$set": fields, "$min": { "first_failure_date": date(now) } },
+    )
+}
+
+impl Link {
+    /// Says how many of `ids` were incomplete. To archive, this must be a transaction.
+    pub(crate) async fn complete(&self, ids: &[i64], completion: Completion) -> Result<u64> {
+        let incomplete = among(ids, doc! { "incomplete": true });
+        if ids.is_empty() {
+            return Ok(0);
+        } else if completion.mode == CompletionMode::Delete {
+            return self.delete(PUBLICATION, incomplete).await;
+        }
+        let completed = doc! { "$set": {
+            "status": "COMPLETED",
+            "completion_date": date(completion.now),
+            "completion_attempts": { "$add": ["$completion_attempts", { "$toInt": { "$ne": ["$status", "PROCESSING"] } }] },
+        } };
+        let count = self
+            .update(PUBLICATION, vec![update(incomplete, vec![completed, finishing()])])
+            .await?;
+        if completion.mode == CompletionMode::Archive {
+            let moved = among(ids, doc! { "status": "COMPLETED" });
+            self.insert(ARCHIVE, self.find(PUBLICATION, moved.clone()).await?).await?;
+            self.delete(PUBLICATION, moved).await?;
+        }
+        Ok(count)
+    }
+}
+
+impl MongoStore {
+    async fn change_rows(&self, statements: Vec<Document>) -> Result<()> {
+        self.link.update(PUBLICATION, statements).await.map(drop)
+    }
+
+    /// The first rows of a queue that meet `condition`, in the order of its index.
+    pub(crate) async fn front(
+        &self,
+        queue: &str,
+        listener: &str,
+        mut condition: Document,
+        rows: usize,
+    ) -> Result<Vec<Stored>> {
+        condition.extend(doc! { "queue": queue, "listener_id": listener });
+        self.link
+            .query(
+                PUBLICATION,
+                Some(queue),
+                vec![doc! { "$match": condition }, limit(rows), brief()],
+            )
+            .await
+    }
+}
+
+fn ids(rows: &[Stored]) -> Vec<i64> {
+    rows.iter().map(|row| row.id).collect()
+}
+
+#[async_trait]
+impl Queue for MongoStore {
+    async fn read(&self, listener: &str, page: &Page) -> Result<Vec<Row>> {
+        self.link.snapshot().await?.read(listener, page).await
+    }
+
+    async fn record(&self, listener: &str, outcomes: &Outcomes, now: SystemTime) -> Result<()> {
+        let park = update(
+            among(&outcomes.parked, doc! { "queue": "READY" }),
+            doc! { "$set": { "queue": "KEY" } },
+        );
+        let park = (!outcomes.parked.is_empty()).then_some(park);
+        self.change_rows(
+            outcomes.failed.iter().map(|failure| fail(failure, now)).chain(park).collect(),
+        )
+        .await?;
+        let mut unpark = Vec::new();
+        for key in &outcomes.unparked {
+            let first = self
+                .front("KEY", listener, doc! { "ordering_key": &**key }, outcomes.unpark_rows)
+                .await?;
+            unpark.push(update(
+                among(&ids(&first), doc! { "queue": "KEY" }),
+                doc! { "$set": { "queue": "READY" } },
+            ));
+        }
+        self.change_rows(unpark).await
+    }
+
+    async fn complete(&self, ids: &[i64], completion: Completion) -> Result<()> {
+        let link = if completion.mode == CompletionMode::Archive {
+            self.transaction().await?
+        } else {
+            self.link.clone()
+        };
+        link.complete(ids, completion).await?;
+        link.commit().await
+    }
+
+    async fn mark_started(&self, ids: &[i64], now: SystemTime) -> Result<()> {
+        let mark = doc! { "$set": { "status": "PROCESSING", "processing_date": date(now) }, "$inc": { "completion_attempts": 1 } };
+        self.change_rows(vec![update(
+            among(ids, doc! { "queue": "READY", "status": { "$ne": "PROCESSING" } }),
+            mark,
+        )])
+        .await
+    }
+
+    async fn unmark_started(&self, ids: &[i64]) -> Result<()> {
+        let before = doc! { "$cond": [
+            { "$or": ["$failures", "$crashes"] }, "FAILED", { "$cond": ["$last_resubmission_date", "RESUBMITTED", "PUBLISHED"] },
+        ] };
+        let unmark = doc! { "$set": { "status": before, "completion_attempts": { "$add": ["$completion_attempts", -1] } } };
+        self.change_rows(vec![update(among(ids, doc! { "status": "PROCESSING" }), vec![unmark])])
+            .await
+    }
+
+    async fn promote(
+        &self,
+        listener: &str,
+        lanes: Lanes,
+        now: SystemTime,
+        rows: usize,
+    ) -> Result<Promoted> {
+        let ours = doc! { "lane": { "$in": Vec::from_iter(lanes.iter().map(|lane| lane.index() as i32)) } };
+        let mut is_due = doc! { "queue": "TIME", "next_attempt_date": { "$lte": date(now) } };
+        is_due.extend(ours.clone());
+        let due = self.front("TIME", listener, is_due.clone(), rows).await?;
+        if !due.is_empty() {
+            self.change_rows(vec![update(
+                among(&ids(&due), is_due),
+                doc! { "$set": { "queue": "READY" } },
+            )])
+            .await?;
+        }
+        let next = self.front("TIME", listener, ours, 1).await?.pop();
+        Ok(Promoted {
+            lanes: due.iter().map(|row| Lane::new(row.lane)).collect(),
+            next_due: next.and_then(|row| time(row.next_attempt_date)),
+        })
+    }
+
+    async fn sweep(&self, listener: &str, after: Option<&str>, keys: usize) -> Result<Sweep> {
+        self.link.snapshot().await?.sweep(listener, after, keys).await
+    }
+
+    async fn survey(&self, listeners: &[&str]) -> Result<Vec<Survey>> {
+        self.link.snapshot().await?.survey(listeners).await
+    }
+
+    async fn has_work(&self, listeners: &[&str], now: SystemTime) -> Result<bool> {
+        self.link.snapshot().await?.has_work(listeners, now).await
+    }
+}

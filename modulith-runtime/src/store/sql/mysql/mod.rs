@@ -1,0 +1,193 @@
+//! MySQL and MariaDB: leases run on the server's clock, and other instances' rows are found by polling.
+
+mod inbox;
+mod insight;
+mod leases;
+mod queue;
+mod snapshot;
+mod text;
+mod transactions;
+
+use async_trait::async_trait;
+use sqlx::mysql::MySqlRow;
+use sqlx::{AssertSqlSafe, Connection, Executor, MySql, MySqlPool};
+
+#[cfg(feature = "sea-orm")]
+pub(super) use text::render as as_text;
+use text::{Script, list, render};
+
+use super::connections::{Connections, pool_like};
+use super::migrations::{create_version_table, select_version};
+use super::{Access, Columns, Dialect, SqlStore, Statement, Tables, Written};
+use crate::operations::Status;
+use crate::store::{Completion, Database, Pool};
+use crate::{CompletionMode, Config, Error, Result};
+
+const ENGINE_CONNECTIONS: usize = 4;
+const OPERATOR_CONNECTIONS: usize = 3;
+const NO_SUCH_TABLE: u16 = 1146;
+
+pub struct MySqlDialect {
+    pool: MySqlPool,
+    engine: Connections<MySql>,
+    lease: Connections<MySql>,
+    operator: Connections<MySql>,
+}
+
+impl Pool for MySqlPool {
+    type Database = MySql;
+}
+
+impl Database for MySql {
+    const NAME: &'static str = "MySQL";
+
+    type Pool = MySqlPool;
+    type Connection = sqlx::MySqlConnection;
+    type Transaction<'c> = sqlx::Transaction<'c, MySql>;
+    type Store = SqlStore<MySqlDialect>;
+
+    fn connection<'t>(transaction: &'t mut Self::Transaction<'_>) -> &'t mut Self::Connection {
+        transaction
+    }
+
+    fn store(pool: MySqlPool, config: &Config) -> Result<Self::Store> {
+        let connections = |most| Connections::new(pool.clone(), most);
+        let (engine, lease, operator) =
+            (connections(ENGINE_CONNECTIONS), connections(1), connections(OPERATOR_CONNECTIONS));
+        Ok(SqlStore::new(
+            MySqlDialect { pool, engine, lease, operator },
+            Tables::without_schema(config, Self::NAME)?,
+        ))
+    }
+}
+
+impl MySqlDialect {
+    async fn run(&self, access: Access, statements: Vec<String>) -> Result<Written<MySqlRow>> {
+        let connections = match access {
+            _ if statements.is_empty() => return Ok(Written::default()),
+            Access::Engine | Access::Direct => &self.engine,
+            Access::Lease => &self.lease,
+            Access::Operator => &self.operator,
+        };
+        connections.run(&Script { statements, is_repeatable: access != Access::Operator }).await
+    }
+}
+
+#[async_trait]
+impl Dialect for MySqlDialect {
+    type Row = MySqlRow;
+
+    const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+    const INTEGER: &str = "SIGNED";
+
+    fn among(column: &str, parameter: &str) -> String {
+        format!("{column} IN ({parameter})")
+    }
+
+    fn has_key(parameter: &str) -> String {
+        format!("key_hash = crc32({parameter}) AND ordering_key = {parameter}")
+    }
+
+    fn is_failed(statuses: &[Status]) -> String {
+        format!("failure IN ({})", list(statuses.iter().map(|status| status.as_str())))
+    }
+
+    fn concat(parts: &[&str]) -> String {
+        format!("concat({})", parts.join(", "))
+    }
+
+    fn on_conflict(_: &str) -> String {
+        "ON DUPLICATE KEY UPDATE".into()
+    }
+
+    fn offered(column: &str) -> String {
+        format!("VALUES({column})")
+    }
+
+    fn listeners_with_rows(tables: &Tables) -> String {
+        format!(
+            "SELECT listener_id FROM {} FORCE INDEX (by_queue) WHERE queue IS NOT NULL GROUP BY queue, listener_id",
+            tables.publication
+        )
+    }
+
+    /// On a small table MySQL would rather scan, and in a handler's transaction lock every row.
+    fn complete(tables: &Tables, ids: &[i64], completion: Completion) -> Vec<Statement> {
+        let by_id = format!("{} AS done FORCE INDEX (PRIMARY)", tables.publication);
+        let (incomplete, completed) =
+            ("id IN ($1) AND completion_date IS NULL", "id IN ($1) AND status = 'COMPLETED'");
+        // Assignments see those before them, so the status comes last.
+        let update = format!(
+            "UPDATE {by_id} SET completion_attempts = completion_attempts + (status <> 'PROCESSING'), \
+             completion_date = $2, waits_for = NULL, status = 'COMPLETED' WHERE {incomplete}"
+        );
+        let statements = match completion.mode {
+            CompletionMode::Update => vec![update],
+            CompletionMode::Delete => vec![format!("DELETE done FROM {by_id} WHERE {incomplete}")],
+            CompletionMode::Archive => vec![
+                update,
+                format!("INSERT INTO {} SELECT * FROM {by_id} WHERE {completed}", tables.archive),
+                format!("DELETE done FROM {by_id} WHERE {completed}"),
+            ],
+        };
+        statements
+            .into_iter()
+            .map(|sql| Statement::new(sql).bind(ids).bind(completion.now))
+            .collect()
+    }
+
+    async fn query(&self, access: Access, statement: Statement) -> Result<Vec<MySqlRow>> {
+        Ok(self.write(access, vec![statement]).await?.rows)
+    }
+
+    async fn write(&self, access: Access, statements: Vec<Statement>) -> Result<Written<MySqlRow>> {
+        self.run(access, statements.iter().map(render).collect()).await
+    }
+
+    async fn version(&self, tables: &Tables) -> Result<usize> {
+        let mut connection = self.pool.acquire().await?;
+        let settings = connection
+            .fetch_one("SELECT @@character_set_results = 'utf8mb4' AND @@autocommit")
+            .await?;
+        if settings.stored_text(0)? != Some("1") {
+            let fix = "leave sqlx's `charset` as it is, and turn `autocommit` on";
+            return Err(Error::Schema(format!(
+                "modulith needs connections in utf8mb4 and with autocommit; {fix}"
+            )));
+        }
+        match connection.fetch_one(AssertSqlSafe(select_version(tables))).await.map_err(Error::from)
+        {
+            Err(error) if text::has_number(&error, NO_SUCH_TABLE) => Ok(0),
+            row => Ok(row?.count(0)? as usize),
+        }
+    }
+
+    /// On a connection of its own, whose end frees the lock.
+    async fn upgrade(
+        &self,
+        tables: &Tables,
+        script_from: &(dyn Fn(usize) -> String + Sync),
+    ) -> Result<()> {
+        let mut connection = pool_like(&self.pool).acquire().await?.detach();
+        if !connection
+            .fetch_one(
+                "SELECT get_lock(concat('modulith migration ', crc32(database())), 600) <=> 1",
+            )
+            .await?
+            .flag(0)?
+        {
+            return Err(Error::Schema(
+                "no database is selected, or another instance has been migrating for 10 minutes"
+                    .into(),
+            ));
+        }
+        connection.execute(AssertSqlSafe(create_version_table(tables))).await?;
+        let script = script_from(
+            connection.fetch_one(AssertSqlSafe(select_version(tables))).await?.count(0)? as usize,
+        );
+        if !script.is_empty() {
+            connection.execute(AssertSqlSafe(script)).await?;
+        }
+        Ok(connection.close().await?)
+    }
+}

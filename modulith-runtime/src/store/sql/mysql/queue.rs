@@ -1,0 +1,137 @@
+//! The dispatcher's writes.
+
+use std::time::SystemTime;
+
+use async_trait::async_trait;
+
+use super::MySqlDialect;
+use super::snapshot::{HasWork, Read, Surveying, Sweeping, next_due};
+use super::text::{list, literal};
+use crate::Result;
+use crate::store::sql::rows::{MARK, UNMARK, lane, waits_after};
+use crate::store::sql::{Access, Columns, Dialect, SqlStore};
+use crate::store::{
+    Completion, Failure, Lanes, Outcomes, Page, Promoted, Queue, Row, Survey, Sweep,
+};
+
+/// With the longest errors or keys, so many statements stay within MariaDB's packets.
+const STATEMENTS: usize = 100;
+
+impl SqlStore<MySqlDialect> {
+    fn update(&self, ids: &[i64], assignments: &str, condition: &str) -> String {
+        let (table, ids) = (&self.tables.publication, list(ids.iter().copied()));
+        format!(
+            "UPDATE {table} FORCE INDEX (PRIMARY) SET {assignments} WHERE id IN ({ids}) AND {condition}"
+        )
+    }
+
+    fn fail(&self, failure: &Failure, now: SystemTime) -> String {
+        let (Failure { id, reason, attempts, failures, crashes, .. }, (status, waits_for, due)) =
+            (failure, waits_after(failure, now));
+        let assignments = format!(
+            "status = '{status}', waits_for = {}, next_attempt_date = {}, last_error = {}, \
+             completion_attempts = {attempts}, failures = {failures}, crashes = {crashes}, \
+             first_failure_date = coalesce(first_failure_date, {})",
+            literal(waits_for),
+            literal(due),
+            literal(reason.as_str()),
+            literal(now)
+        );
+        self.update(&[*id], &assignments, "queue IS NOT NULL")
+    }
+
+    fn unpark(&self, listener: &str, key: &str, rows: usize) -> String {
+        format!(
+            "UPDATE {} FORCE INDEX (by_hold) SET waits_for = NULL \
+             WHERE listener_id = {} AND hold = 'PARKED' AND held_key = {} ORDER BY id LIMIT {rows}",
+            self.tables.publication,
+            literal(listener),
+            literal(key)
+        )
+    }
+
+    async fn write(&self, statements: Vec<String>) -> Result<()> {
+        self.dialect.run(Access::Engine, statements).await.map(drop)
+    }
+}
+
+#[async_trait]
+impl Queue for SqlStore<MySqlDialect> {
+    async fn read(&self, listener: &str, page: &Page) -> Result<Vec<Row>> {
+        self.dialect.engine.run(&Read(&self.tables, listener, page)).await
+    }
+
+    async fn record(&self, listener: &str, outcomes: &Outcomes, now: SystemTime) -> Result<()> {
+        let Outcomes { failed, parked, unparked, unpark_rows } = outcomes;
+        let mut statements = Vec::from_iter(failed.iter().map(|failure| self.fail(failure, now)));
+        statements.extend(
+            (!parked.is_empty())
+                .then(|| self.update(parked, "waits_for = 'KEY'", "queue = 'READY'")),
+        );
+        statements.extend(unparked.iter().map(|key| self.unpark(listener, key, *unpark_rows)));
+        for part in statements.chunks(STATEMENTS) {
+            self.write(part.to_vec()).await?;
+        }
+        Ok(())
+    }
+
+    async fn complete(&self, ids: &[i64], completion: Completion) -> Result<()> {
+        self.dialect
+            .write(Access::Direct, MySqlDialect::complete(&self.tables, ids, completion))
+            .await
+            .map(drop)
+    }
+
+    async fn mark_started(&self, ids: &[i64], now: SystemTime) -> Result<()> {
+        let assignments = format!("{MARK}, processing_date = {}", literal(now));
+        self.write(vec![self.update(
+            ids,
+            &assignments,
+            "queue = 'READY' AND status <> 'PROCESSING'",
+        )])
+        .await
+    }
+
+    async fn unmark_started(&self, ids: &[i64]) -> Result<()> {
+        self.write(vec![self.update(ids, UNMARK, "status = 'PROCESSING'")]).await
+    }
+
+    async fn promote(
+        &self,
+        listener: &str,
+        lanes: Lanes,
+        now: SystemTime,
+        limit: usize,
+    ) -> Result<Promoted> {
+        let (ours, is_due) =
+            (format!("({} >> lane) & 1", lanes.bits()), format!("due <= {}", literal(now)));
+        let select = format!(
+            "SELECT id, lane FROM {} FORCE INDEX (by_due) WHERE listener_id = {} AND {is_due} AND {ours} ORDER BY due LIMIT {limit}",
+            self.tables.publication,
+            literal(listener)
+        );
+        let due = self.dialect.run(Access::Engine, vec![select]).await?.rows;
+        let ids = due.iter().map(|row| row.int(0)).collect::<Result<Vec<_>>>()?;
+        let mut statements = Vec::from_iter(
+            (!ids.is_empty()).then(|| self.update(&ids, "waits_for = NULL", &is_due)),
+        );
+        statements.push(format!("SELECT {}", next_due(&self.tables, listener, &ours)));
+        let next = self.dialect.run(Access::Engine, statements).await?.rows;
+        Ok(Promoted {
+            lanes: due.iter().map(|row| lane(row, 1)).collect::<Result<_>>()?,
+            next_due: next.first().map_or(Ok(None), |row| row.optional_date(0))?,
+        })
+    }
+
+    async fn sweep(&self, listener: &str, after: Option<&str>, limit: usize) -> Result<Sweep> {
+        self.dialect.engine.run(&Sweeping(&self.tables, listener, after, limit)).await
+    }
+
+    async fn survey(&self, listeners: &[&str]) -> Result<Vec<Survey>> {
+        self.dialect.engine.run(&Surveying(&self.tables, listeners)).await
+    }
+
+    async fn has_work(&self, listeners: &[&str], now: SystemTime) -> Result<bool> {
+        self.dialect.engine.run(&HasWork(&self.tables, listeners, now)).await
+    }
+}

@@ -1,0 +1,246 @@
+//! SeaORM, over the SQL stores: transactions are its own, and all else runs on the sqlx pool inside it.
+
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use sea_orm::{
+    ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, RuntimeErr,
+    SqliteTransactionMode, TransactionOptions, TransactionTrait,
+};
+
+use super::statement::{Value, date_text};
+use super::transactions::{Driver, InTransaction, Session};
+use super::{SqlStore, Statement};
+use crate::publish::address;
+use crate::store::{Database, Pool, Store};
+use crate::{Config, Error, Event, Modulith, Result};
+
+/// A SeaORM connection, to give to the builder in place of a pool. `DB` is the sqlx database under it.
+///
+/// It also names the database in `Modulith<SeaOrm<DB>>` and `Tx<SeaOrm<DB>>`, whose `conn()` is a
+/// `DatabaseTransaction`.
+pub struct SeaOrm<DB>(DatabaseConnection, PhantomData<fn() -> DB>);
+
+impl<DB: Backend> SeaOrm<DB> {
+    /// `start` fails if `connection` is to another kind of database.
+    pub fn new(connection: DatabaseConnection) -> Self {
+        Self(connection, PhantomData)
+    }
+}
+
+impl<DB> Clone for SeaOrm<DB> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), PhantomData)
+    }
+}
+
+impl<DB> Deref for SeaOrm<DB> {
+    type Target = DatabaseConnection;
+
+    fn deref(&self) -> &DatabaseConnection {
+        &self.0
+    }
+}
+
+impl<DB> std::fmt::Debug for SeaOrm<DB> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// An sqlx database that SeaORM runs on.
+pub trait Backend: Database<Store = SqlStore<<Self as Backend>::Dialect>> {
+    type Dialect: InTransaction;
+
+    fn pool(connection: &DatabaseConnection) -> Option<Self::Pool>;
+
+    fn wrap(pool: Self::Pool) -> DatabaseConnection;
+}
+
+macro_rules! backends {
+    ($($feature:literal: $database:ty, $dialect:ty, $kind:ident, $pool:ident;)*) => {$(
+        #[cfg(feature = $feature)]
+        impl Backend for $database {
+            type Dialect = $dialect;
+
+            fn pool(connection: &DatabaseConnection) -> Option<Self::Pool> {
+                let is_of_kind = matches!(connection.inner, sea_orm::DatabaseConnectionType::$kind(_));
+                is_of_kind.then(|| connection.$pool().clone())
+            }
+
+            fn wrap(pool: Self::Pool) -> DatabaseConnection {
+                pool.into()
+            }
+        }
+    )*};
+}
+
+backends! {
+    "sqlite": sqlx::Sqlite, super::sqlite::SqliteDialect, SqlxSqlitePoolConnection, get_sqlite_connection_pool;
+    "postgres": sqlx::Postgres, super::postgres::PostgresDialect, SqlxPostgresPoolConnection, get_postgres_connection_pool;
+    "mysql": sqlx::MySql, super::mysql::MySqlDialect, SqlxMySqlPoolConnection, get_mysql_connection_pool;
+}
+
+impl<DB: Backend> Pool for SeaOrm<DB>
+where
+    SqlStore<DB::Dialect>: Store,
+{
+    type Database = Self;
+}
+
+impl<DB: Backend> Database for SeaOrm<DB>
+where
+    SqlStore<DB::Dialect>: Store,
+{
+    const NAME: &'static str = "SeaORM";
+
+    type Pool = Self;
+    type Connection = DatabaseTransaction;
+    type Transaction<'c> = DatabaseTransaction;
+    type Store = SqlStore<DB::Dialect>;
+
+    fn connection<'t>(transaction: &'t mut Self::Transaction<'_>) -> &'t mut DatabaseTransaction {
+        transaction
+    }
+
+    fn store(Self(orm, _): Self, config: &Config) -> Result<Self::Store> {
+        let mistake = || {
+            format!("the SeaORM connection is not to {}; change the type in `SeaOrm<…>`", DB::NAME)
+        };
+        let pool = DB::pool(&orm).ok_or_else(|| Error::Wiring(vec![mistake()]))?;
+        Ok(SqlStore { orm, ..DB::store(pool, config)? })
+    }
+}
+
+#[async_trait]
+impl<DB: Backend> Driver for SeaOrm<DB>
+where
+    SqlStore<DB::Dialect>: Store,
+{
+    type Dialect = DB::Dialect;
+
+    async fn begin(
+        store: &SqlStore<DB::Dialect>,
+        statement: Option<&'static str>,
+    ) -> Result<DatabaseTransaction> {
+        if statement.is_some() {
+            return Err(Error::Refused(
+                "SeaORM begins with no statement; use its `begin_with_config`, and `adopt` that"
+                    .into(),
+            ));
+        }
+        let immediate = Some(SqliteTransactionMode::Immediate);
+        Ok(store
+            .orm
+            .begin_with_options(TransactionOptions {
+                sqlite_transaction_mode: immediate,
+                ..Default::default()
+            })
+            .await?)
+    }
+
+    async fn end(transaction: DatabaseTransaction, commit: bool) -> Result<()> {
+        Ok(if commit { transaction.commit().await } else { transaction.rollback().await }?)
+    }
+}
+
+impl<DB: Backend> Modulith<SeaOrm<DB>>
+where
+    SqlStore<DB::Dialect>: Store,
+{
+    /// Like [`publish_in`](Self::publish_in), for the shared reference that SeaORM's `transaction` hands out.
+    pub async fn publish_within<E: Event>(
+        &self,
+        transaction: &DatabaseTransaction,
+        event: E,
+    ) -> Result<()> {
+        let publisher = self.publisher();
+        let Some(rows) = publisher.rows_for(address(transaction), event, &self.metadata())? else {
+            return Ok(());
+        };
+        for (store, rows) in publisher.by_store(&rows) {
+            DB::Dialect::insert(&store.tables, &mut Shared(transaction), &rows).await?;
+        }
+        publisher.instance.hub.expect(&rows);
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Session for DatabaseTransaction {
+    async fn script(&mut self, sql: String) -> Result<u64> {
+        Shared(self).script(sql).await
+    }
+
+    async fn change(&mut self, statement: Statement) -> Result<u64> {
+        Shared(self).change(statement).await
+    }
+}
+
+struct Shared<'a>(&'a DatabaseTransaction);
+
+#[async_trait]
+impl Session for Shared<'_> {
+    async fn script(&mut self, sql: String) -> Result<u64> {
+        Ok(self.0.execute_unprepared(&sql).await?.rows_affected())
+    }
+
+    async fn change(&mut self, statement: Statement) -> Result<u64> {
+        let backend = self.0.get_database_backend();
+        let sql = match backend {
+            #[cfg(feature = "mysql")]
+            DbBackend::MySql => return self.script(super::mysql::as_text(&statement)).await,
+            DbBackend::Postgres => statement.substitute(|number, value| match value {
+                Value::Date(_) => format!("CAST(${number} AS TIMESTAMPTZ)"),
+                Value::Uuid(_) => format!("CAST(${number} AS UUID)"),
+                _ => format!("${number}"),
+            }),
+            _ => statement.sql,
+        };
+        let statement = sea_orm::Statement::from_sql_and_values(
+            backend,
+            sql,
+            statement.values.into_iter().map(plain),
+        );
+        Ok(self.0.execute_raw(statement).await?.rows_affected())
+    }
+}
+
+/// Dates and ids go as text, since SeaORM's types for them are optional features.
+fn plain(value: Value) -> sea_orm::Value {
+    match value {
+        Value::Bool(flag) => flag.into(),
+        Value::Int(number) => number.into(),
+        Value::Ints(numbers) => serde_json::Value::from(numbers).to_string().into(),
+        Value::Text(text) => text.into(),
+        Value::Date(date) => date.map(date_text).into(),
+        Value::Uuid(id) => id.to_string().into(),
+    }
+}
+
+/// The server's error comes out as sqlx's, by which the dialects know it.
+impl From<DbErr> for Error {
+    fn from(error: DbErr) -> Self {
+        match error {
+            DbErr::Exec(RuntimeErr::SqlxError(inner))
+            | DbErr::Query(RuntimeErr::SqlxError(inner)) => Arc::try_unwrap(inner)
+                .map_or_else(|shared| Self::Database(shared.into()), Self::from),
+            other => Self::Database(other.into()),
+        }
+    }
+}
+
+/// Lets `?` work in a function that returns SeaORM's errors.
+impl From<Error> for DbErr {
+    fn from(error: Error) -> Self {
+        Self::Exec(RuntimeErr::SqlxError(Arc::new(error.into())))
+    }
+}
+
+impl From<crate::HandlerError> for DbErr {
+    fn from(error: crate::HandlerError) -> Self {
+        Self::Exec(RuntimeErr::SqlxError(Arc::new(error.into())))
+    }
+}

@@ -1,0 +1,205 @@
+//! The store's work inside the application's transactions, through any driver that can run SQL
+//! there. Only sqlx on PostgreSQL has a faster way of its own.
+
+use async_trait::async_trait;
+
+use super::{Dialect, SqlStore, Statement, Tables};
+use crate::store::{Begin, Completion, Database, InboxRecords, NewRow, Permit, Transactions};
+use crate::{Error, Result};
+
+/// Inserts come in these sizes only, so that they do not crowd the connection's statement cache.
+const INSERT_SIZES: [usize; 3] = [64, 8, 1];
+
+/// An open transaction. Both methods say how many rows were changed.
+#[async_trait]
+pub trait Session: Send {
+    /// Runs statements that have no parameters.
+    async fn script(&mut self, sql: String) -> Result<u64>;
+
+    async fn change(&mut self, statement: Statement) -> Result<u64>;
+}
+
+/// Begins and ends a library's transactions.
+#[async_trait]
+pub trait Driver: Database<Connection: Session> {
+    type Dialect: InTransaction;
+
+    async fn begin(
+        store: &SqlStore<Self::Dialect>,
+        statement: Option<&'static str>,
+    ) -> Result<Self::Transaction<'static>>;
+
+    async fn end(transaction: Self::Transaction<'static>, commit: bool) -> Result<()>;
+}
+
+/// What a dialect runs in a [`Session`]. See [`Transactions`] for the promises.
+#[async_trait]
+pub trait InTransaction: Dialect {
+    /// Whether an insert's parameters must be numbered. SQLite prepares `?` much faster.
+    const NUMBERS_PARAMETERS: bool = true;
+
+    fn handler_transactions(&self) -> usize;
+
+    /// Waits until a transaction may begin.
+    async fn admit(&self, _begin: &Begin) -> Result<Option<Permit>> {
+        Ok(None)
+    }
+
+    /// What a transaction runs first.
+    fn settings(&self, begin: &Begin) -> Option<String>;
+
+    /// Asks the server, since no driver knows when that has ended a transaction.
+    async fn ensure_open(session: &mut dyn Session) -> Result<()>;
+
+    async fn insert(tables: &Tables, session: &mut dyn Session, mut rows: &[NewRow]) -> Result<()> {
+        Self::ensure_open(session).await?;
+        for size in INSERT_SIZES {
+            let parts = rows.chunks_exact(size);
+            rows = parts.remainder();
+            for part in parts {
+                session.change(insertion::<Self>(tables, part)).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether all of `ids` were incomplete.
+    async fn complete_in(
+        tables: &Tables,
+        session: &mut dyn Session,
+        ids: &[i64],
+        completion: Completion,
+    ) -> Result<bool> {
+        Self::ensure_open(session).await?;
+        for statement in Self::complete(tables, ids, completion) {
+            if session.change(statement).await? < ids.len() as u64 {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn remembering(tables: &Tables, records: &InboxRecords) -> Statement;
+
+    fn is_conflict(error: &Error) -> bool;
+}
+
+#[async_trait]
+impl<D: InTransaction, DB: Driver<Dialect = D>> Transactions<DB> for SqlStore<D> {
+    fn handler_transactions(&self) -> usize {
+        self.dialect.handler_transactions()
+    }
+
+    async fn begin(&self, begin: Begin) -> Result<(DB::Transaction<'static>, Option<Permit>)> {
+        let permit = self.dialect.admit(&begin).await?;
+        let statement = if let Begin::Application(statement) = begin { statement } else { None };
+        let mut transaction = DB::begin(self, statement).await?;
+        if let Some(settings) = self.dialect.settings(&begin) {
+            DB::connection(&mut transaction).script(settings).await?;
+        }
+        Ok((transaction, permit))
+    }
+
+    async fn insert(&self, session: &mut DB::Connection, rows: &[NewRow], _: bool) -> Result<()> {
+        D::insert(&self.tables, session, rows).await
+    }
+
+    async fn remember_in(
+        &self,
+        session: &mut DB::Connection,
+        records: &InboxRecords,
+    ) -> Result<u64> {
+        D::ensure_open(session).await?;
+        session.change(D::remembering(&self.tables, records)).await
+    }
+
+    async fn turn_calendar(
+        &self,
+        session: &mut DB::Connection,
+        listener: &str,
+        from: &str,
+        to: &str,
+    ) -> Result<bool> {
+        Ok(session.change(turning_calendar(&self.tables, listener, from, to)).await? == 1)
+    }
+
+    async fn commit(&self, transaction: DB::Transaction<'static>) -> Result<()> {
+        DB::end(transaction, true).await
+    }
+
+    async fn commit_handled(
+        &self,
+        mut transaction: DB::Transaction<'static>,
+        ids: &[i64],
+        completion: Completion,
+    ) -> Result<bool> {
+        let completed = match ids {
+            [] => Ok(true),
+            _ => {
+                D::complete_in(&self.tables, DB::connection(&mut transaction), ids, completion)
+                    .await
+            }
+        };
+        let ended = DB::end(transaction, matches!(completed, Ok(true))).await;
+        completed.and_then(|completed| ended.map(|()| completed))
+    }
+
+    async fn rollback(&self, transaction: DB::Transaction<'static>) -> Result<()> {
+        DB::end(transaction, false).await
+    }
+
+    fn is_conflict(&self, error: &Error) -> bool {
+        D::is_conflict(error)
+    }
+}
+
+pub(super) fn insertion<D: InTransaction + ?Sized>(tables: &Tables, rows: &[NewRow]) -> Statement {
+    const COLUMNS: usize = 11;
+    let parameter = |number| if D::NUMBERS_PARAMETERS { format!("${number}") } else { "?".into() };
+    let tuple = |row| {
+        Vec::from_iter((1..=COLUMNS).map(|column| parameter(row * COLUMNS + column))).join(", ")
+    };
+    let statement = Statement::new(format!(
+        "INSERT INTO {} (event_id, listener_id, event_type, ordering_key, ordered, lane, serialized_event, \
+         metadata, publication_date, next_attempt_date, waits_for) VALUES ({})",
+        tables.publication,
+        Vec::from_iter((0..rows.len()).map(tuple)).join("), (")
+    ));
+    rows.iter().fold(statement, |statement, row| {
+        (statement.bind(row.event_id).bind(&*row.listener).bind(&*row.event_type))
+            .bind(row.key.as_deref())
+            .bind(row.ordered)
+            .bind(row.lane.index())
+            .bind(&*row.payload)
+            .bind(row.metadata.as_deref())
+            .bind(row.published_at)
+            .bind(row.due)
+            .bind(row.due.map(|_| "TIME"))
+    })
+}
+
+/// Divides `rows` into runs of at most about `bytes`, or of one row.
+pub(super) fn by_size(rows: &[NewRow], bytes: usize) -> Vec<&[NewRow]> {
+    let size =
+        |row: &NewRow| row.payload.len() + row.metadata.as_ref().map_or(0, String::len) + 2048;
+    let mut so_far = 0;
+    let fits = move |last: &NewRow, next: &NewRow| {
+        so_far += size(last);
+        let fits = so_far + size(next) <= bytes;
+        so_far *= usize::from(fits);
+        fits
+    };
+    rows.chunk_by(fits).collect()
+}
+
+pub(super) fn turning_calendar(tables: &Tables, listener: &str, from: &str, to: &str) -> Statement {
+    let sql =
+        format!("UPDATE {} SET calendar = $3 WHERE id = $1 AND calendar = $2", tables.listener);
+    Statement::new(sql).bind(listener).bind(from).bind(to)
+}
+
+/// The server's own error, if `error` is one.
+pub(super) fn of_server(error: &Error) -> Option<&dyn sqlx::error::DatabaseError> {
+    let Error::Database(error) = error else { return None };
+    error.downcast_ref().and_then(sqlx::Error::as_database_error)
+}
