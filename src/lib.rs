@@ -249,5 +249,21 @@ mod manual {
         testing: "../docs/testing.md",
         #[cfg(feature = "time")]
         time: "../docs/time.md",
+        #[cfg(feature = "mysql")]
+        mysql: "../docs/stores/mysql.md",
+        #[cfg(feature = "mongodb")]
+        mongodb: "../docs/stores/mongodb.md",
+        #[cfg(feature = "sea-orm")]
+        sea_orm: "../docs/stores/sea-orm.md",
+        transports: "../docs/transports/README.md",
+        #[cfg(feature = "kafka")]
+        kafka: "../docs/transports/kafka.md",
+        #[cfg(feature = "amqp")]
+        rabbitmq: "../docs/transports/rabbitmq.md",
+        #[cfg(feature = "jms")]
+        jms: "../docs/transports/jms.md",
+        channel: "../docs/transports/channel.md",
+        #[cfg(feature = "testing")]
+        adapters: "../docs/adapters.md",
     }
 }

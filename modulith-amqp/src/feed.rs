@@ -124,12 +124,15 @@ struct Ticket<T> {
 }
 
 impl<T: Send> Receipt for Ticket<T> {
-    /// If its link has broken, the message comes again, and the inbox knows it.
     fn ack(self: Box<Self>) {
         _ = self.answers.send(self.tag);
     }
 
     fn nack(self: Box<Self>, _: &Refusal) {}
+
+    fn is_void(&self) -> bool {
+        self.answers.is_closed()
+    }
 }
 
 /// A message without an id of its sender's gets a new one each time, since equal ones need not be the same.

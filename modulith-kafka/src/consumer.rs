@@ -1,5 +1,6 @@
 //! A subscription is a consumer group.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -112,10 +113,12 @@ impl Source for Group {
 }
 
 fn incoming(record: &BorrowedMessage<'_>) -> Incoming {
-    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     let mut message = Message::new(record.payload().unwrap_or_default());
     message.key = record.key().map(text);
-    let headers = record.headers().into_iter().flat_map(Headers::iter);
+    // The client panics over a name that is not UTF-8.
+    let headers = record.headers().into_iter().flat_map(|all| {
+        (0..all.count()).filter_map(|at| catch_unwind(AssertUnwindSafe(|| all.get(at))).ok())
+    });
     message.attributes =
         headers.map(|it| (it.key.into(), text(it.value.unwrap_or_default()))).collect();
     let mut incoming = Incoming::new(
@@ -127,6 +130,11 @@ fn incoming(record: &BorrowedMessage<'_>) -> Incoming {
     incoming.published_at =
         millis.map(|millis| UNIX_EPOCH + Duration::from_millis(millis.unsigned_abs()));
     incoming
+}
+
+/// Binary keys and ids stay distinct, as they would not with replacement characters.
+fn text(bytes: &[u8]) -> String {
+    str::from_utf8(bytes).map_or_else(|_| bytes.escape_ascii().to_string(), String::from)
 }
 
 struct Record {
@@ -147,4 +155,19 @@ impl Receipt for Record {
 
     /// The offset stays before it.
     fn nack(self: Box<Self>, _: &Refusal) {}
+
+    fn is_void(&self) -> bool {
+        !self.member.consumer.context().offsets().is_current(&self.position)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn binary_ids_stay_distinct() {
+        assert_eq!(
+            [&[0, 128][..], &[0, 129], "é".as_bytes()].map(super::text),
+            [r"\x00\x80", r"\x00\x81", "é"]
+        );
+    }
 }

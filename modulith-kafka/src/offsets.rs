@@ -44,6 +44,13 @@ impl Offsets {
         was_first.then(|| state.unfinished.first().copied().unwrap_or(state.next))
     }
 
+    /// Whether its partition has been ours ever since.
+    pub fn is_current(&self, position: &Position) -> bool {
+        self.partitions
+            .get(&position.partition)
+            .is_some_and(|it| it.assignment == position.assignment)
+    }
+
     pub fn revoked(&mut self, partition: i32) {
         self.partitions.remove(&partition);
     }
@@ -70,6 +77,7 @@ mod tests {
         let before = offsets.arrived(0, 3);
         offsets.revoked(0);
         let again = offsets.arrived(0, 3);
+        assert_eq!([&before, &again].map(|it| offsets.is_current(it)), [false, true]);
         assert_eq!([&before, &again].map(|it| offsets.finished(it)), [None, Some(4)]);
     }
 }

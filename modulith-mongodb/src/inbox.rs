@@ -31,7 +31,8 @@ impl Inbox for MongoStore {
             doc! { "$project": { "key": "$_id.message_key" } },
         ];
         let mut seen = Seen::default();
-        for found in self.link.query::<Document>(INBOX, None, pipeline).await? {
+        // A snapshot has only what a majority holds: a record that may be rolled back proves nothing.
+        for found in self.link.snapshot().await?.query::<Document>(INBOX, None, pipeline).await? {
             match found.get_str("key") {
                 Ok(key) => _ = seen.keys.insert(key.into()),
                 Err(_) => seen.paused = true,

@@ -142,11 +142,12 @@ impl Queue for MongoStore {
 
     async fn mark_started(&self, ids: &[i64], now: SystemTime) -> Result<()> {
         let mark = doc! { "$set": { "status": "PROCESSING", "processing_date": date(now) }, "$inc": { "completion_attempts": 1 } };
-        self.change_rows(vec![update(
-            among(ids, doc! { "queue": "READY", "status": { "$ne": "PROCESSING" } }),
-            mark,
-        )])
-        .await
+        let unmarked = among(ids, doc! { "queue": "READY", "status": { "$ne": "PROCESSING" } });
+        // Outside a transaction this would wait for a handler that has written the row, and hold a
+        // connection that the handler needs in order to commit.
+        let transaction = self.transaction().await?;
+        transaction.update(PUBLICATION, vec![update(unmarked, mark)]).await?;
+        transaction.commit().await
     }
 
     async fn unmark_started(&self, ids: &[i64]) -> Result<()> {

@@ -31,6 +31,19 @@ impl Link {
         self.query(PUBLICATION, Some("READY"), [pipeline, rest].concat()).await
     }
 
+    /// Without a backlog, one query gives what would take a pipeline for each lane.
+    async fn all_if_few(&self, listener: &str, page: &Page) -> Result<Option<Vec<Stored>>> {
+        let lanes = Vec::from_iter(page.lanes.iter().map(|lane| lane.index() as i32));
+        let filter = doc! { "queue": "READY", "listener_id": listener, "lane": { "$in": lanes }, "_id": { "$nin": page.held.concat() } };
+        let pipeline = vec![
+            doc! { "$match": filter },
+            limit(page.per_lane),
+            doc! { "$project": { "bytes": 1 } },
+        ];
+        Ok(Some(self.query(PUBLICATION, Some("READY"), pipeline).await?)
+            .filter(|rows| rows.len() < page.per_lane))
+    }
+
     /// The first row of each listener in one index, found by hopping from one to the next.
     pub(crate) async fn fronts(&self, index: &str, covered: Document) -> Result<Vec<Stored>> {
         let mut fronts = Vec::<Stored>::new();
@@ -90,7 +103,11 @@ impl Snapshot for Link {
             ]
             .concat()
         };
-        let mut fronts = self.by_lane(page.lanes.iter(), front, Vec::new()).await?;
+        let few = if only.is_none() { self.all_if_few(listener, page).await? } else { None };
+        let mut fronts = match few {
+            Some(fronts) => fronts,
+            None => self.by_lane(page.lanes.iter(), front, Vec::new()).await?,
+        };
         if fronts.is_empty()
             || self
                 .find::<Known>(LISTENER, doc! { "_id": listener, "paused": false })

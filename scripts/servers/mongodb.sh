@@ -8,7 +8,7 @@ start_mongodb() {
     # Each test's database has some thirty files.
     ulimit -n "$(ulimit -Hn)" 2>/dev/null || true
     serve mongodb "$conda/mongodb/bin/mongod" --dbpath "$run/mongodb" --bind_ip 127.0.0.1 --port "$port" \
-        --nounixsocket --replSet test --wiredTigerCacheSizeGB 2 --quiet --slowms 10000
+        --nounixsocket --replSet test --quiet --slowms 10000 --setParameter minSnapshotHistoryWindowInSeconds=30
     until_logged mongodb "Waiting for connections"
 
     # The package has no shell. This is {replSetInitiate: 1, $db: "admin"} as an OP_MSG.

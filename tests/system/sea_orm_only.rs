@@ -80,6 +80,8 @@ async fn entities_and_events_commit_together_in_publishers_listeners_and_subscri
         tx.publish(keyed(format!("'\0{n}"), n)).await.unwrap();
         (if commits { tx.commit().await } else { tx.rollback().await }).unwrap();
     }
+    let abandoned = async || app.operations().count(&Filter::abandoned()).await.unwrap() == 1;
+    eventually("the void one", abandoned).await;
     until_left(&app, 1).await;
     app.operations().replay(&Filter::all().listener("topic:orm-booked")).await.unwrap();
     until_left(&app, 1).await;

@@ -39,6 +39,8 @@ pub struct Spec {
     pub purge: bool,
     /// Rows of a key whose handler never returns, ahead of all others.
     pub hung: u64,
+    /// How long the library runs before a live or paced load begins.
+    pub head_start: Duration,
     /// Whether a reader holds one snapshot throughout.
     pub old_snapshot: bool,
 }

@@ -16,7 +16,12 @@ use fe2o3_amqp::{Connection, Receiver, Sender, Session};
 use modulith_runtime::BoxError;
 use modulith_runtime::transport::{Incoming, Message, async_trait};
 use percent_encoding::percent_decode_str;
+use rustls_platform_verifier::BuilderVerifierExt;
+use tokio::net::TcpStream;
 use tokio::sync::Mutex;
+use tokio_rustls::TlsConnector;
+use tokio_rustls::rustls::ClientConfig;
+use tokio_rustls::rustls::crypto::aws_lc_rs;
 use url::Url;
 use uuid::Uuid;
 
@@ -37,13 +42,25 @@ async fn connect(url: &Url) -> Result<ConnectionHandle<()>, BoxError> {
         }
         None => SaslProfile::Anonymous,
     };
-    let mut bare = url.clone();
-    _ = bare.set_password(None);
-    let builder = Connection::builder()
-        .container_id(format!("modulith-{}", Uuid::now_v7()))
-        .idle_time_out(IDLE_MS);
-    // `amqps` is TLS from the first byte.
-    Ok(builder.sasl_profile(login).alt_tls_establishment(true).open(bare).await?)
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    let builder = (Connection::builder().container_id(format!("modulith-{}", Uuid::now_v7())))
+        .hostname(host)
+        .idle_time_out(IDLE_MS)
+        .sasl_profile(login);
+    // The client's own way to connect blocks on DNS, leaves Nagle on, and knows no private CA.
+    let is_plain = url.scheme() == "amqp";
+    let port = url.port().unwrap_or(if is_plain { 5672 } else { 5671 });
+    let stream = TcpStream::connect((host, port)).await?;
+    stream.set_nodelay(true)?;
+    if is_plain {
+        return Ok(builder.open_with_stream(stream).await?);
+    }
+    let tls = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+        .with_safe_default_protocol_versions()?
+        .with_platform_verifier()?
+        .with_no_client_auth();
+    let stream = TlsConnector::from(Arc::new(tls)).connect(host.to_owned().try_into()?, stream);
+    Ok(builder.open_with_stream(stream.await?).await?)
 }
 
 type Outlet = Arc<Mutex<(Sender, SessionHandle<()>)>>;
@@ -116,7 +133,8 @@ impl Receiving {
     pub async fn open(url: Url, address: String, credit: usize) -> Result<Self, BoxError> {
         let mut connection = connect(&url).await?;
         let mut session = Session::begin(&mut connection).await?;
-        let credit = CreditMode::Auto(credit.try_into().unwrap_or(u32::MAX));
+        // The client asks for more only when half is settled.
+        let credit = CreditMode::Auto(credit.saturating_mul(2).try_into().unwrap_or(u32::MAX));
         let builder = Receiver::builder()
             .name(Uuid::now_v7().to_string())
             .sender_settle_mode(SenderSettleMode::Unsettled);

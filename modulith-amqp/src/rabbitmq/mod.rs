@@ -148,8 +148,14 @@ impl Transport for RabbitMq {
             .publisher
             .get(|it| it.connection.status().connected(), self.open_publisher())
             .await?;
+        // A blocked connection cannot even close, so it is neither written to nor replaced.
+        let is_blocked = || publisher.connection.status().blocked();
+        if is_blocked() {
+            return Err("the broker takes no messages, for lack of memory or disk".into());
+        }
         match in_time(async { Ok(publisher.publish(&exchange, &messages).await) }).await {
             Ok(answer) => Ok(answer??),
+            Err(silence) if is_blocked() => Err(silence),
             Err(silence) => {
                 self.publisher.give_up(&publisher).await;
                 Err(silence)

@@ -1,30 +1,42 @@
 //! Looks at the backlog now and then, for the gauges and the charts.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use crate::dispatcher::Instance;
+use super::Lifecycle;
+use crate::dispatcher::{Instance, in_time};
 use crate::operations::{Backlog, Operations, minute_of};
 use crate::store::Sample;
-use crate::{Result, telemetry};
+use crate::{Error, Result, telemetry};
 
 /// The polls from one census to the next.
 pub(super) const POLLS: u32 = 10;
 
-pub(super) async fn take(instance: &Arc<Instance>) -> Result<()> {
-    let backlogs = Operations::within(instance).backlogs(true).await?;
+pub(super) async fn take(lifecycle: &Lifecycle) -> Result<()> {
+    let backlogs = Operations::within(&lifecycle.instance).backlogs(true).await?;
     telemetry::describe();
     for (listener, backlog) in &backlogs {
         telemetry::set_gauges(listener, backlog);
     }
-    sample(instance, &backlogs).await
+    sample(lifecycle, backlogs).await
 }
 
-/// Tells the store what this instance has done since the last time. An idle listener writes nothing.
+/// Tells the store what this instance has done since the last time. Counts that are taken get written
+/// even if the caller is cancelled, and the next sample waits for that.
 pub(super) async fn sample(
-    instance: &Instance,
-    backlogs: &BTreeMap<String, Backlog>,
+    lifecycle: &Lifecycle,
+    backlogs: BTreeMap<String, Backlog>,
 ) -> Result<()> {
+    let (turn, instance) =
+        (lifecycle.sampling.clone().lock_owned().await, lifecycle.instance.clone());
+    let writing = tokio::spawn(async move {
+        let _turn = turn;
+        in_time(write(&instance, &backlogs)).await
+    });
+    writing.await.map_err(|_| Error::Stopped)?
+}
+
+/// An idle listener writes nothing.
+async fn write(instance: &Instance, backlogs: &BTreeMap<String, Backlog>) -> Result<()> {
     let minute = minute_of(instance.clock.now());
     // Also the listeners of other instances, which may all be down.
     let mut samples =

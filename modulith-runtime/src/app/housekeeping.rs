@@ -29,7 +29,7 @@ pub(super) async fn run(lifecycle: &Lifecycle) {
     let take_census = async {
         loop {
             tokio::time::sleep(instance.config.poll_interval).await;
-            chores.note("counting the backlog", in_time(census::take(instance)).await);
+            chores.note("counting the backlog", in_time(census::take(lifecycle)).await);
             tokio::time::sleep(instance.config.poll_interval * (census::POLLS - 1)).await;
         }
     };

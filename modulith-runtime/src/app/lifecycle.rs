@@ -28,6 +28,8 @@ pub(crate) trait Calendar: Send + Sync {
 
 #[derive(Clone)]
 pub(super) struct Lifecycle {
+    /// Held while a sample is written.
+    pub sampling: Arc<tokio::sync::Mutex<()>>,
     pub instance: Arc<Instance>,
     calendar: Option<Arc<dyn Calendar>>,
     stop: CancellationToken,
@@ -48,6 +50,7 @@ impl Drop for StopOnDrop {
 impl Lifecycle {
     pub fn new(instance: Arc<Instance>, calendar: Option<Arc<dyn Calendar>>) -> Self {
         Self {
+            sampling: Arc::default(),
             instance,
             calendar,
             stop: CancellationToken::new(),
@@ -68,7 +71,7 @@ impl Lifecycle {
                 this.instance.config.shutdown_timeout
             });
             let result = dispatcher.stop(grace.min(clock::FOREVER)).await;
-            _ = within(LAST_SAMPLE, census::sample(&this.instance, &Default::default())).await;
+            _ = within(LAST_SAMPLE, census::sample(&this, Default::default())).await;
             this.ended.send_replace(Some(result.map_err(|error| error.to_string())));
         });
         StopOnDrop(self.clone())

@@ -40,7 +40,7 @@ impl Fault {
 
     /// Reads an error's whole chain: its messages, and the outermost mark.
     pub(crate) fn of(error: &(dyn Error + 'static)) -> Self {
-        let chain = || std::iter::successors(Some(error), |&error| error.source()).take(100);
+        let chain = || std::iter::successors(Some(error), |&error| source(error)).take(100);
         let mut reason = String::new();
         for message in chain().filter(|&error| !only_carries(error)).map(ToString::to_string) {
             // Many errors repeat their source in their own message.
@@ -73,6 +73,16 @@ impl Fault {
     }
 }
 
+/// SeaORM does not give sqlx's error as its source.
+fn source<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
+    #[cfg(all(feature = "sea-orm", feature = "sql"))]
+    if let Some(sea_orm::DbErr::Exec(sea_orm::RuntimeErr::SqlxError(inner))) = error.downcast_ref()
+    {
+        return Some(&**inner);
+    }
+    error.source()
+}
+
 /// Whether this is the `sqlx::Error` that one of our errors was converted into. Its own message,
 /// about encoding, would mislead.
 fn only_carries(error: &(dyn Error + 'static)) -> bool {
@@ -81,12 +91,8 @@ fn only_carries(error: &(dyn Error + 'static)) -> bool {
         return inner.is::<super::HandlerError>() || inner.is::<crate::Error>();
     }
     #[cfg(all(feature = "sea-orm", feature = "sql"))]
-    if error.is::<sea_orm::DbErr>()
-        || error.is::<sea_orm::RuntimeErr>()
-        || error.is::<std::sync::Arc<sqlx::Error>>()
-    {
-        let mut chain = std::iter::successors(error.source(), |&error| error.source());
-        return chain.any(|it| it.is::<super::HandlerError>() || it.is::<crate::Error>());
+    if error.is::<sea_orm::DbErr>() {
+        return source(error).is_some_and(only_carries);
     }
     let _ = error;
     false

@@ -57,6 +57,11 @@ pub trait Receipt: Send {
 
     /// The message must come again.
     fn nack(self: Box<Self>, refusal: &Refusal);
+
+    /// Whether the broker has taken the message back, and so delivers it again. It is then not run.
+    fn is_void(&self) -> bool {
+        false
+    }
 }
 
 /// Why a message must come again.

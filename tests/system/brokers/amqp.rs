@@ -14,6 +14,7 @@ use crate::support::server_url;
 
 round_trip!(by_rabbit: "by-rabbit::key", "by-rabbit", "by-rabbit-sub");
 round_trip!(by_two: "by-two::key", "by-two", "by-two-sub");
+round_trip!(no_ids: "no-ids::key", "no-ids", "no-ids-sub");
 round_trip!(by_jms: "by-jms::key", "by-jms", "by-jms-sub");
 
 struct Server {
@@ -155,6 +156,30 @@ async fn two_instances_on_one_rabbitmq_queue_keep_each_keys_order() {
     first.shutdown().await.unwrap();
     probe.until_succeeded(200).await;
     probe.assert_key_order();
+}
+
+#[apply(on_rabbitmq)]
+async fn what_rabbitmq_has_taken_back_is_not_run_beside_its_copy() {
+    let (db, rabbit, mended) = (Fixture::new().await, Rabbit(Server::new().await), Gate::default());
+    let probe = Probe::with(&mended, async |mended, _| Ok(ensure!(mended.is_open(), "stuck")));
+    let _app = builder(&db, no_ids::MODULE, &probe, &rabbit).await.start().await.unwrap();
+    let send = async |n| {
+        // Without an id, the inbox cannot know a copy.
+        let mut message = Message::new(format!(r#"{{"n":{n}}}"#));
+        message.key = Some("k".into());
+        rabbit.transport().await.send("no-ids", vec![message]).await.unwrap();
+    };
+    for n in 0..5 {
+        send(n).await;
+    }
+    probe.until_started(2).await;
+    rabbit.0.proxy.cut_all();
+    let first = probe.calls()[0].delivery.event_id();
+    probe.until("a copy", |log| log.started.iter().any(|it| it.delivery.event_id() != first)).await;
+    mended.open();
+    send(5).await;
+    eventually("the last", async || db.effects().await.contains(&5)).await;
+    assert_eq!(db.effects().await, upto(6));
 }
 
 #[apply(on_rabbitmq)]

@@ -8,8 +8,10 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use modulith::testing::conformance::{self, Broker};
-use modulith::transport::{Subscription, Topology, Transport};
-use modulith::{Builder, Module};
+use modulith::transport::{
+    Guarantees, Message, Source, Subscription, Topology, Transport, async_trait,
+};
+use modulith::{BoxError, Builder, Module};
 
 use crate::sqlite::suite::prelude::*;
 use crate::support::emulator::Emulator;
@@ -106,9 +108,36 @@ impl Proxy {
 
 struct PubSub(Emulator, Proxy);
 
+/// Only sends suffer the outage, because the emulator goes on feeding a stream that was cut. The
+/// fake has the tests of that.
+struct CutSender<T> {
+    sender: T,
+    direct: T,
+}
+
+#[async_trait]
+impl<T: Transport> Transport for CutSender<T> {
+    async fn prepare(&self, topology: &Topology) -> Result<(), BoxError> {
+        self.direct.prepare(topology).await.and(self.sender.prepare(topology).await)
+    }
+
+    fn guarantees(&self) -> Guarantees {
+        self.direct.guarantees()
+    }
+
+    async fn send(&self, topic: &str, messages: Vec<Message>) -> Result<(), BoxError> {
+        self.sender.send(topic, messages).await
+    }
+
+    async fn subscribe(&self, subscription: &Subscription) -> Result<Box<dyn Source>, BoxError> {
+        self.direct.subscribe(subscription).await
+    }
+}
+
 impl Broker for PubSub {
     async fn transport(&self) -> impl Transport {
-        self.0.transport(&self.1.address).connect().await.unwrap()
+        let connect = async |address| self.0.transport(address).connect().await.unwrap();
+        CutSender { sender: connect(&self.1.address).await, direct: connect(&self.0.host).await }
     }
 
     async fn create(&self, _: &Subscription) {}

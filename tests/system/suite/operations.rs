@@ -160,7 +160,7 @@ async fn replay_inserts_new_rows_with_the_old_event_ids() {
     );
     let refusal =
         new.operations().replay_to(&Filter::all(), "plian").await.unwrap_err().to_string();
-    assert!(refusal.ends_with("the known ones are: lazy, plain, transactional"), "{refusal}");
+    assert!(refusal.ends_with("did you mean `plain`?"), "{refusal}");
 }
 
 mod old_name {
@@ -259,6 +259,6 @@ async fn each_staleness_limit_works_alone() {
     assert_eq!(stale(Some(2 * HOUR), Some(HOUR), None).await, [Status::Processing]);
     assert_eq!(stale(None, Some(2 * HOUR), Some(HOUR)).await, [Status::Resubmitted]);
     assert_eq!(stale(None, None, None).await, []);
-    logs::until_line_with(&["waited too long", "stale=3"]).await;
+    logs::until_line_with(&["waited too long", "listeners=[\"plain\"]"]).await;
     assert_eq!(probe.started(), [-1, 0], "a stale row is reported, not run again");
 }

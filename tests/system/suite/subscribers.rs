@@ -190,10 +190,10 @@ async fn two_instances_given_one_message_at_once_take_effect_once() {
     let (first, second) =
         (start(&db, lazily::MODULE, &probe).await, start(&db, lazily::MODULE, &probe).await);
     for n in 0..10 {
-        assert_eq!(
-            tokio::join!(first.1.offer(parcel("a", n)), second.1.offer(parcel("a", n))),
-            (true, true)
-        );
+        let taken = tokio::join!(first.1.offer(parcel("a", n)), second.1.offer(parcel("a", n)));
+        // MongoDB fails the second writer before the first has committed, so that one must nack.
+        let may_nack = <Db as modulith::Database>::NAME == "MongoDB" && taken.0 != taken.1;
+        assert!(taken == (true, true) || may_nack && first.1.offer(parcel("a", n)).await);
     }
     assert_eq!((probe.succeeded().len(), db.effects().await), (20, upto(10)));
 }

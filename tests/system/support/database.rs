@@ -4,10 +4,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use futures_util::TryStreamExt;
 use modulith::mongodb::Mongo;
 use modulith::mongodb::driver::bson::{Document, doc};
-use modulith::testing::{Server, TestDatabase};
+use modulith::testing::{Cleanup, Server, TestDatabase};
 use sqlx::pool::PoolOptions;
 use sqlx::{AssertSqlSafe, Connection, Executor, MySql, PgConnection, Postgres, Row, Sqlite};
-use tempfile::TempDir;
 
 use super::{eventually, server_url};
 use crate::tables::{Tables, with_wal};
@@ -15,7 +14,7 @@ use crate::tables::{Tables, with_wal};
 /// A private, empty database.
 pub struct Place {
     pub url: String,
-    _folder: Option<TempDir>,
+    _cleanup: Option<Cleanup>,
 }
 
 impl Place {
@@ -26,7 +25,7 @@ impl Place {
             server_url.rsplit_once('/').unwrap(),
         );
         let options = last.find('?').map_or("", |start| &last[start..]);
-        (Self { url: format!("{server}/{name}{options}"), _folder: None }, name)
+        (Self { url: format!("{server}/{name}{options}"), _cleanup: None }, name)
     }
 
     /// A new database on the PostgreSQL server at `server_url`.
@@ -67,10 +66,8 @@ impl TestDb for Sqlite {
 
     async fn place() -> Place {
         let folder = tempfile::tempdir().unwrap();
-        Place {
-            url: format!("sqlite://{}", folder.path().join("test.db").display()),
-            _folder: Some(folder),
-        }
+        let url = format!("sqlite://{}", folder.path().join("test.db").display());
+        Place { url, _cleanup: Some(Cleanup::new(async { drop(folder) })) }
     }
 
     async fn analyze(pool: &Self::Pool) {
@@ -180,7 +177,11 @@ impl TestDb for Mongo {
     }
 
     async fn place() -> Place {
-        Place::beside(&server_url("MONGODB_URL")).0
+        let url = Place::beside(&server_url("MONGODB_URL")).0.url;
+        // The server slows down with the number of its collections.
+        let own = url.clone();
+        let delete = async move { _ = Self::connect(&own, 1).await.drop().await };
+        Place { url, _cleanup: Some(Cleanup::new(delete)) }
     }
 
     async fn analyze(_: &Self) {}

@@ -60,6 +60,7 @@ fn under(load: Load) -> Spec {
         history: 0,
         purge: false,
         hung: 0,
+        head_start: Duration::ZERO,
         old_snapshot: false,
     }
 }

@@ -41,6 +41,11 @@ fn hung_key() -> Workload {
         .trial("drain, hung", keyed(500_000, drain(200_000)))
         .trial("paced", keyed(0, paced()))
         .trial("paced, hung", keyed(500_000, paced()))
+        .trial(
+            "paced, once parked",
+            Spec { head_start: Duration::from_secs(25), ..keyed(500_000, paced()) },
+        )
+        .target(Target::on("paced, once parked", Metric::P99).against(&["paced"]).is(AtMost(NEAR)))
         .target(rate("drain, hung").against(&["drain"]).is(AtLeast(0.8)))
         .target(Target::on("paced, hung", Metric::P99).against(&["paced"]).is(AtMost(NEAR)))
 }

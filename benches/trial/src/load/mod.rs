@@ -70,6 +70,7 @@ async fn watch_transactions(observer: &mut Observer, longest: &mut i64) -> Resul
 async fn open_settled<O: Outbox>(spec: &'static Spec) -> Result<&'static O> {
     let outbox = open(spec).await?;
     tokio::time::sleep(Duration::from_millis(if spec.instances > 1 { 3000 } else { 300 })).await;
+    tokio::time::sleep(spec.head_start).await;
     Ok(outbox)
 }
 

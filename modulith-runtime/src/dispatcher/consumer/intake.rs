@@ -76,19 +76,28 @@ impl Intake {
 
     /// The next run's messages, if `running` runs leave it a slot.
     pub fn next_run(&mut self, running: usize) -> Option<Vec<Row>> {
-        (running < self.settings.concurrency && self.queues.has_runnable())
-            .then(|| self.queues.take(&self.settings).into_iter().map(|job| job.row).collect())
+        while running < self.settings.concurrency && self.queues.has_runnable() {
+            let rows =
+                Vec::from_iter(self.queues.take(&self.settings).into_iter().map(|it| it.row));
+            let is_void = |row: &Row| self.held.get(&row.id).is_some_and(|it| it.receipt.is_void());
+            match &rows[..] {
+                _ if !rows.iter().any(is_void) => return Some(rows),
+                [row] => drop(self.finish(row)),
+                _ => self.put_back(rows, 1),
+            }
+        }
+        None
     }
 
     pub fn ack(&mut self, rows: &[Row]) {
-        for row in rows {
-            if let Some(held) = self.release(row.id) {
-                held.receipt.ack();
-            }
-            if let Some(key) = ordered_key(row) {
-                self.queues.finish(key);
-            }
+        rows.iter().filter_map(|row| self.finish(row)).for_each(|held| held.receipt.ack());
+    }
+
+    fn finish(&mut self, row: &Row) -> Option<Held> {
+        if let Some(key) = ordered_key(row) {
+            self.queues.finish(key);
         }
+        self.release(row.id)
     }
 
     /// Lets a run's messages run again, at most `batch_limit` together.

@@ -2,7 +2,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use sqlx::{Connection, Database, Pool};
+use sqlx::{ConnectOptions, Connection, Database, Pool};
 use tokio::sync::Semaphore;
 
 use crate::{Error, Result};
@@ -10,10 +10,10 @@ use crate::{Error, Result};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A pool of one connection that is set up like the application's: the same hooks, and the
-/// credentials that it has now.
+/// credentials that it has now. It logs no statements, which on MySQL hold their values.
 pub(super) fn pool_like<DB: Database>(pool: &Pool<DB>) -> Pool<DB> {
     (pool.options().clone().min_connections(0).max_connections(1).acquire_timeout(CONNECT_TIMEOUT))
-        .connect_lazy_with((*pool.connect_options()).clone())
+        .connect_lazy_with((*pool.connect_options()).clone().disable_statement_logging())
 }
 
 /// Connections of the store's own, which neither handlers nor the application can use up.

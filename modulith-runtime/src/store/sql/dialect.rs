@@ -59,8 +59,8 @@ pub trait Dialect: Send + Sync + 'static {
         format!("excluded.{column}")
     }
 
-    /// A query for the listeners that have incomplete rows.
-    fn listeners_with_rows(tables: &Tables) -> String;
+    /// The listeners that have incomplete rows.
+    async fn listeners_with_rows(&self, tables: &Tables) -> Result<Vec<String>>;
 
     /// Completes rows.
     fn complete(tables: &Tables, ids: &[i64], completion: Completion) -> Vec<Statement>;

@@ -166,9 +166,7 @@ impl<D: Dialect> Records for SqlStore<D> {
 
     async fn listeners(&self) -> Result<Vec<ListenerRecord>> {
         let mut listeners = BTreeMap::new();
-        let with_rows = Statement::new(D::listeners_with_rows(&self.tables));
-        for row in self.dialect.query(Access::Engine, with_rows).await? {
-            let id = row.text(0)?;
+        for id in self.dialect.listeners_with_rows(&self.tables).await? {
             listeners.insert(id.clone(), ListenerRecord { id, ..Default::default() });
         }
         let table = &self.tables.listener;

@@ -189,9 +189,17 @@ impl Session for Shared<'_> {
 
     async fn change(&mut self, statement: Statement) -> Result<u64> {
         let backend = self.0.get_database_backend();
+        #[cfg(feature = "mysql")]
+        let statement = match backend {
+            DbBackend::MySql => match super::mysql::with_parameters(&statement) {
+                Some((sql, texts)) => {
+                    Statement { sql, values: texts.into_iter().map(Value::Text).collect() }
+                }
+                None => return self.script(super::mysql::as_text(&statement)).await,
+            },
+            _ => statement,
+        };
         let sql = match backend {
-            #[cfg(feature = "mysql")]
-            DbBackend::MySql => return self.script(super::mysql::as_text(&statement)).await,
             DbBackend::Postgres => statement.substitute(|number, value| match value {
                 Value::Date(_) => format!("CAST(${number} AS TIMESTAMPTZ)"),
                 Value::Uuid(_) => format!("CAST(${number} AS UUID)"),

@@ -36,7 +36,7 @@ impl Statement {
     }
 
     /// The SQL, with what `replacement` gives for each parameter's number and value.
-    pub fn substitute(&self, replacement: impl Fn(usize, &Value) -> String) -> String {
+    pub fn substitute(&self, mut replacement: impl FnMut(usize, &Value) -> String) -> String {
         let mut pieces = self.sql.split('$');
         let mut sql = String::from(pieces.next().unwrap_or_default());
         for piece in pieces {

@@ -9,6 +9,8 @@ use crate::{Error, Result};
 
 /// Inserts come in these sizes only, so that they do not crowd the connection's statement cache.
 const INSERT_SIZES: [usize; 3] = [64, 8, 1];
+/// With one largest event more, that fits MariaDB's default `max_allowed_packet` of 16 MiB.
+const INSERT_BYTES: usize = 4 << 20;
 
 /// An open transaction. Both methods say how many rows were changed.
 #[async_trait]
@@ -51,13 +53,15 @@ pub trait InTransaction: Dialect {
     /// Asks the server, since no driver knows when that has ended a transaction.
     async fn ensure_open(session: &mut dyn Session) -> Result<()>;
 
-    async fn insert(tables: &Tables, session: &mut dyn Session, mut rows: &[NewRow]) -> Result<()> {
+    async fn insert(tables: &Tables, session: &mut dyn Session, rows: &[NewRow]) -> Result<()> {
         Self::ensure_open(session).await?;
-        for size in INSERT_SIZES {
-            let parts = rows.chunks_exact(size);
-            rows = parts.remainder();
-            for part in parts {
-                session.change(insertion::<Self>(tables, part)).await?;
+        for mut rows in by_size(rows, INSERT_BYTES) {
+            for size in INSERT_SIZES {
+                let parts = rows.chunks_exact(size);
+                rows = parts.remainder();
+                for part in parts {
+                    session.change(insertion::<Self>(tables, part)).await?;
+                }
             }
         }
         Ok(())

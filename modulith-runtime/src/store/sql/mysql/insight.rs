@@ -57,11 +57,7 @@ fn capped(source: &str, cap: u64) -> String {
 #[async_trait]
 impl Insight for SqlStore<MySqlDialect> {
     async fn waiting(&self, listeners: &[&str], cap: u64) -> Result<Vec<Waiting>> {
-        let busy = self
-            .dialect
-            .run(Access::Operator, vec![MySqlDialect::listeners_with_rows(&self.tables)])
-            .await?;
-        let busy = busy.rows.iter().map(|row| row.text(0)).collect::<Result<Vec<_>>>()?;
+        let busy = self.dialect.listeners_with_rows(&self.tables).await?;
         let queries = listeners
             .iter()
             .filter(|it| busy.iter().any(|busy| busy == *it))

@@ -12,9 +12,9 @@ use async_trait::async_trait;
 use sqlx::mysql::MySqlRow;
 use sqlx::{AssertSqlSafe, Connection, Executor, MySql, MySqlPool};
 
+use text::{Script, list, literal, render};
 #[cfg(feature = "sea-orm")]
-pub(super) use text::render as as_text;
-use text::{Script, list, render};
+pub(super) use text::{render as as_text, with_parameters};
 
 use super::connections::{Connections, pool_like};
 use super::migrations::{create_version_table, select_version};
@@ -104,11 +104,24 @@ impl Dialect for MySqlDialect {
         format!("VALUES({column})")
     }
 
-    fn listeners_with_rows(tables: &Tables) -> String {
-        format!(
-            "SELECT listener_id FROM {} FORCE INDEX (by_queue) WHERE queue IS NOT NULL GROUP BY queue, listener_id",
-            tables.publication
-        )
+    /// One at a time: with stale statistics, GROUP BY would read the whole backlog.
+    async fn listeners_with_rows(&self, tables: &Tables) -> Result<Vec<String>> {
+        let mut listeners = Vec::<String>::new();
+        loop {
+            let (table, last) =
+                (&tables.publication, literal(listeners.last().map_or("", |it| it)));
+            let firsts = ["READY", "TIME", "OPERATOR", "KEY"].map(|queue| {
+                format!(
+                    "(SELECT listener_id FROM {table} FORCE INDEX (by_queue) WHERE queue = '{queue}' \
+                     AND listener_id > {last} ORDER BY listener_id LIMIT 1)"
+                )
+            });
+            let next = firsts.join(" UNION ALL ") + " ORDER BY listener_id LIMIT 1";
+            match self.run(Access::Engine, vec![next]).await?.rows.first() {
+                Some(row) => listeners.push(row.text(0)?),
+                None => return Ok(listeners),
+            }
+        }
     }
 
     /// On a small table MySQL would rather scan, and in a handler's transaction lock every row.

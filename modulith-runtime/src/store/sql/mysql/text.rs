@@ -3,6 +3,7 @@
 //! can turn into SQL.
 
 use std::fmt::Write;
+use std::time::SystemTime;
 
 use async_trait::async_trait;
 use base64::Engine;
@@ -36,6 +37,31 @@ pub(in crate::store::sql) fn render(statement: &Statement) -> String {
     statement.substitute(|_, value| spell(value))
 }
 
+/// The statement as one to prepare, if it has texts: on the application's connections, sqlx and SeaORM
+/// may log the SQL. MySQL converts each parameter to its column's type.
+pub(in crate::store::sql) fn with_parameters(
+    statement: &Statement,
+) -> Option<(String, Vec<Option<String>>)> {
+    statement.values.iter().find(|value| matches!(value, Value::Text(_)))?;
+    let mut parameters = Vec::new();
+    let sql = statement.substitute(|_, value| {
+        parameters.push(match value {
+            Value::Ints(_) => return spell(value),
+            Value::Bool(flag) => Some(u8::from(*flag).to_string()),
+            Value::Int(number) => Some(number.to_string()),
+            Value::Text(text) => text.clone(),
+            Value::Date(date) => date.map(datetime),
+            Value::Uuid(id) => Some(id.to_string()),
+        });
+        "?".into()
+    });
+    Some((sql, parameters))
+}
+
+fn datetime(date: SystemTime) -> String {
+    date_text(date).replace('T', " ").replace('Z', "")
+}
+
 fn spell(value: &Value) -> String {
     match value {
         Value::Bool(flag) => flag.to_string(),
@@ -50,9 +76,7 @@ fn spell(value: &Value) -> String {
             text.bytes().for_each(|byte| _ = write!(hex, "{byte:02x}"));
             hex + "'"
         }
-        Value::Date(Some(date)) => {
-            format!("'{}'", date_text(*date).replace('T', " ").trim_end_matches('Z'))
-        }
+        Value::Date(Some(date)) => format!("'{}'", datetime(*date)),
         Value::Uuid(id) => format!("'{id}'"),
     }
 }

@@ -5,11 +5,11 @@ use sqlx::{AssertSqlSafe, Executor, MySql, MySqlConnection, Transaction};
 use uuid::Uuid;
 
 use super::MySqlDialect;
-use super::text::{has_number, list, render};
+use super::text::{has_number, list, render, with_parameters};
 use crate::store::sql::statement::Value;
-use crate::store::sql::transactions::{Driver, InTransaction, Session, by_size, insertion};
+use crate::store::sql::transactions::{Driver, InTransaction, Session};
 use crate::store::sql::{SqlStore, Statement, Tables};
-use crate::store::{Begin, InboxRecords, NewRow};
+use crate::store::{Begin, InboxRecords};
 use crate::{Error, Result};
 
 /// Outside a transaction, as after a deadlock, no savepoint is kept, and so this fails.
@@ -17,8 +17,6 @@ const PROBE: &str = "SAVEPOINT modulith; RELEASE SAVEPOINT modulith";
 const NO_SUCH_SAVEPOINT: u16 = 1305;
 /// From MariaDB's `innodb_snapshot_isolation`.
 const RECORD_CHANGED: u16 = 1020;
-/// Encoded, that stays within MariaDB's default `max_allowed_packet` of 16 MiB.
-const INSERT_BYTES: usize = 4 << 20;
 
 /// The name of a lock by which a connection shows that it runs handlers of `instance`.
 pub(super) fn tag(instance: Uuid, connection: &str) -> String {
@@ -41,19 +39,6 @@ impl InTransaction for MySqlDialect {
 
     async fn ensure_open(session: &mut dyn Session) -> Result<()> {
         session.script(PROBE.into()).await.map(drop).map_err(ended)
-    }
-
-    async fn insert(tables: &Tables, session: &mut dyn Session, rows: &[NewRow]) -> Result<()> {
-        if rows.is_empty() {
-            return Self::ensure_open(session).await;
-        }
-        for part in by_size(rows, INSERT_BYTES) {
-            session
-                .script(format!("{PROBE}; {}", render(&insertion::<Self>(tables, part))))
-                .await
-                .map_err(ended)?;
-        }
-        Ok(())
     }
 
     fn remembering(tables: &Tables, records: &InboxRecords) -> Statement {
@@ -104,6 +89,11 @@ impl Session for MySqlConnection {
     }
 
     async fn change(&mut self, statement: Statement) -> Result<u64> {
-        self.script(render(&statement)).await
+        let Some((sql, values)) = with_parameters(&statement) else {
+            return self.script(render(&statement)).await;
+        };
+        let query =
+            values.into_iter().fold(sqlx::query(AssertSqlSafe(sql)), |query, it| query.bind(it));
+        Ok(self.execute(query).await?.rows_affected())
     }
 }

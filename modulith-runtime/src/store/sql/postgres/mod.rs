@@ -169,8 +169,9 @@ impl Dialect for PostgresDialect {
         Ok(transaction.commit().await?)
     }
 
-    fn listeners_with_rows(tables: &Tables) -> String {
-        partial::listeners_with_rows::<Self>(tables)
+    async fn listeners_with_rows(&self, tables: &Tables) -> Result<Vec<String>> {
+        let query = Statement::new(partial::listeners_with_rows::<Self>(tables));
+        self.query(Access::Engine, query).await?.iter().map(|row| row.text(0)).collect()
     }
 }
 
