@@ -212,8 +212,10 @@ async fn an_outage_logs_a_few_lines_and_health_says_down() {
     let (lines, db, mended) = (Lines::default(), Fixture::new().await, Gate::default());
     let _guard =
         tracing::subscriber::set_default(tracing_subscriber::registry().with(lines.clone()));
-    let probe =
-        Probe::with(&mended, async |mended, _| Ok(ensure!(mended.is_open(), "the bank is down")));
+    let probe = Probe::with(&mended, async |mended, _| {
+        ensure!(mended.is_open(), "the bank is down");
+        Ok(())
+    });
     let app = db.start(plain::MODULE, &probe).await;
     publish(&app, (0..300).map(job)).await;
     probe.until_started(900).await;

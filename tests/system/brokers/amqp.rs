@@ -161,7 +161,10 @@ async fn two_instances_on_one_rabbitmq_queue_keep_each_keys_order() {
 #[apply(on_rabbitmq)]
 async fn what_rabbitmq_has_taken_back_is_not_run_beside_its_copy() {
     let (db, rabbit, mended) = (Fixture::new().await, Rabbit(Server::new().await), Gate::default());
-    let probe = Probe::with(&mended, async |mended, _| Ok(ensure!(mended.is_open(), "stuck")));
+    let probe = Probe::with(&mended, async |mended, _| {
+        ensure!(mended.is_open(), "stuck");
+        Ok(())
+    });
     let _app = builder(&db, no_ids::MODULE, &probe, &rabbit).await.start().await.unwrap();
     let send = async |n| {
         // Without an id, the inbox cannot know a copy.

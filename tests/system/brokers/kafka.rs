@@ -71,7 +71,8 @@ async fn the_offset_waits_for_a_failing_message_while_other_keys_go_on() {
     let (db, cluster, mended) =
         (Fixture::new().await, Cluster::with_partitions(1), Gate::default());
     let probe = Probe::with(&mended, async |mended, call| {
-        Ok(ensure!(call.n != 1 || mended.is_open(), "stuck"))
+        ensure!(call.n != 1 || mended.is_open(), "stuck");
+        Ok(())
     });
     let app = builder(&db, by_kafka::MODULE, &probe, &cluster).await.start().await.unwrap();
     for n in 0..4 {

@@ -66,7 +66,8 @@ async fn takes_effect_once_and_in_order(module: Module, broker: &impl Broker) {
     let db = Fixture::new().await;
     let failed = Arc::new(Mutex::new(HashSet::new()));
     let probe = Probe::with(&failed, async |failed, call| {
-        Ok(ensure!(call.n % 7 != 3 || !failed.lock().unwrap().insert(call.n), "once"))
+        ensure!(call.n % 7 != 3 || !failed.lock().unwrap().insert(call.n), "once");
+        Ok(())
     });
     let app = builder(&db, module, &probe, broker).await.start().await.unwrap();
     let app = app.with_metadata("tenant", "acme").unwrap();

@@ -27,7 +27,7 @@ pub(crate) enum Task {
     Record(Outcomes),
     Promote { lanes: Lanes, limit: usize },
     Sweep { after: Option<Arc<str>>, limit: usize },
-    Read(Page),
+    Read(Box<Page>),
 }
 
 /// The store's answer to the [`Task`] under way.
@@ -192,7 +192,7 @@ impl Scheduler {
         }
         let Page { per_lane, bytes, .. } = page;
         let reading = Reading { lanes, stale: Lanes::NONE, per_lane, bytes, settled };
-        (Pending::Read(reading), Task::Read(page))
+        (Pending::Read(reading), Task::Read(Box::new(page)))
     }
 
     pub fn replied(&mut self, reply: Reply, now: Instant) {
