@@ -56,6 +56,8 @@ impl Topology {
             document["operations"][format!("receive.{}", identifier(&subscription.name))] =
                 operation;
         }
+        // The same whether or not another crate turns on serde_json's `preserve_order`.
+        document.sort_all_objects();
         document
     }
 }

@@ -108,6 +108,13 @@ impl TestDb for Postgres {
     }
 
     async fn analyze(pool: &Self::Pool) {
+        // Until then dead rows stay in the indexes, and other tests' transactions count too.
+        let now: i64 = sqlx::query_scalar("SELECT txid_current()").fetch_one(pool).await.unwrap();
+        let oldest = "SELECT txid_snapshot_xmin(txid_current_snapshot())";
+        eventually("older transactions to end", async || {
+            sqlx::query_scalar::<_, i64>(oldest).fetch_one(pool).await.unwrap() > now
+        })
+        .await;
         pool.execute("VACUUM ANALYZE").await.unwrap();
     }
 

@@ -35,10 +35,11 @@ impl<D: PartialIndexes> Insight for SqlStore<D> {
             self.first(FAILED, FAILING_SINCE, &abandoned),
             self.first(FAILED, FAILING_SINCE, &failed),
         ];
+        // Without the casts, SQLite sorts all of a listener's rows.
         let sql = format!(
             "WITH lanes (number) AS (VALUES {}), known AS MATERIALIZED (SELECT known.id, \
              CASE WHEN {} IS NOT NULL THEN (SELECT min({}) FROM lanes) END AS first_ready \
-             FROM (SELECT item.value ->> 0 AS id FROM {}) AS known) \
+             FROM (SELECT CAST(item.value ->> 0 AS TEXT) AS id FROM {}) AS known) \
              SELECT known.id, {}, coalesce(first_ready, 0), \
              (SELECT {DUE_SINCE} FROM {} AS first WHERE first.id = first_ready) FROM known",
             Vec::from_iter((0..Lane::COUNT).map(|lane| format!("({lane})"))).join(", "),
