@@ -12,6 +12,8 @@ use crate::store::GLIMPSE_CHARS;
 
 /// How many rows are read to find the groups, shared among the listeners that have any.
 const GROUPED_ROWS: usize = 1000;
+/// How many of their reads run at once. Each may take one of the application's connections.
+const SIDE_BY_SIDE: usize = 2;
 const LISTED_KEYS: usize = 100;
 const PARKED_CAP: u64 = 1000;
 /// After these words a number names the kind of error, and not the case.
@@ -62,11 +64,20 @@ impl Operations {
         });
         let parts = Vec::from_iter(parts.filter(|(.., count)| *count > 0));
         let limit = (GROUPED_ROWS / parts.len().max(1)).max(10);
+        let mut glimpses = Vec::new();
+        for few in parts.chunks(SIDE_BY_SIDE) {
+            let mut reads = Vec::new();
+            for &(listener, status, _) in few {
+                let selection =
+                    self.select(Filter::all().listener(listener).status(status)).await?;
+                reads.push(async move { self.store.glimpse(&selection, limit).await });
+            }
+            glimpses.extend(futures_util::future::try_join_all(reads).await?);
+        }
         let mut groups = BTreeMap::new();
-        for &(listener, status, _) in &parts {
+        for (&(listener, status, _), rows) in parts.iter().zip(glimpses) {
             let partial = parts.iter().any(|it| it.0 == listener && it.2 > limit as u64);
-            let selection = self.select(Filter::all().listener(listener).status(status)).await?;
-            for row in self.store.glimpse(&selection, limit).await? {
+            for row in rows {
                 let pattern = pattern(row.last_error.as_deref().unwrap_or_default());
                 let group = groups.entry((listener, pattern.clone())).or_insert_with(|| {
                     let (listener, since, example) =
