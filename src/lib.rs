@@ -198,9 +198,9 @@ pub use modulith_admin as admin;
 #[cfg(feature = "jms")]
 #[doc(inline)]
 pub use modulith_amqp::jms;
-#[cfg(feature = "amqp")]
+#[cfg(feature = "rabbitmq")]
 #[doc(inline)]
-pub use modulith_amqp::rabbitmq as amqp;
+pub use modulith_amqp::rabbitmq;
 #[cfg(feature = "kafka")]
 #[doc(inline)]
 pub use modulith_kafka as kafka;
@@ -258,7 +258,7 @@ mod manual {
         transports: "../docs/transports/README.md",
         #[cfg(feature = "kafka")]
         kafka: "../docs/transports/kafka.md",
-        #[cfg(feature = "amqp")]
+        #[cfg(feature = "rabbitmq")]
         rabbitmq: "../docs/transports/rabbitmq.md",
         #[cfg(feature = "jms")]
         jms: "../docs/transports/jms.md",

@@ -6,7 +6,7 @@
 use futures_util::TryStreamExt;
 use modulith::mongodb::Mongo;
 use modulith::mongodb::driver::bson::{Document, doc};
-use modulith::mongodb::driver::options::ReturnDocument;
+use modulith::mongodb::driver::options::{ReadConcern, ReturnDocument};
 use modulith::mongodb::driver::{Client, ClientSession};
 use sqlx::pool::PoolOptions;
 use sqlx::{AssertSqlSafe, Executor, MySql, Postgres, Row, Sqlite};
@@ -167,6 +167,8 @@ impl Tables for Mongo {
     }
 
     async fn count(pool: &Self, table: &str) -> u64 {
-        pool.collection::<Document>(table).count_documents(doc! {}).await.unwrap()
+        // The store reads only what a majority has, which is a moment behind.
+        let collection = pool.collection::<Document>(table);
+        collection.count_documents(doc! {}).read_concern(ReadConcern::majority()).await.unwrap()
     }
 }

@@ -91,7 +91,7 @@ async fn row(State(operations): State<Operations>, id: Result<Path<i64>, PathRej
 struct Change {
     rows: Selection,
     reason: Option<String>,
-    /// Refuses a discard of more rows than were agreed to.
+    /// Refuses a change of more rows than were agreed to.
     at_most: Option<u64>,
     /// Only count, and say which `up_to` keeps the change to the rows that were counted.
     #[serde(default)]
@@ -99,11 +99,12 @@ struct Change {
 }
 
 async fn resubmit(State(operations): State<Operations>, change: Body<Change>) -> Answer {
-    let Json(Change { rows, dry_run, .. }) = change?;
-    let filter = rows.narrow(Filter::failed(), &operations).await?;
+    let Json(Change { rows, at_most, dry_run, .. }) = change?;
+    let filter = rows.narrow(Filter::failing(), &operations).await?;
     if dry_run {
         return count(&operations, filter).await;
     }
+    let filter = at_most.into_iter().fold(filter, Filter::at_most);
     carry_out("resubmit", async move { operations.resubmit(&filter).await }).await
 }
 
@@ -148,15 +149,10 @@ struct Listeners {
 
 async fn set_paused(operations: Operations, body: Body<Listeners>, paused: bool) -> Answer {
     let Json(Listeners { listeners }) = body?;
-    for listener in &listeners {
-        operations.listener(listener).await?;
+    match paused {
+        true => operations.pause(&listeners).await?,
+        false => operations.resume(&listeners).await?,
     }
-    for listener in &listeners {
-        match paused {
-            true => operations.pause(listener).await?,
-            false => operations.resume(listener).await?,
-        }
-        tracing::info!(listener, paused, "set in the dashboard");
-    }
+    tracing::info!(?listeners, paused, "set in the dashboard");
     answer(json!({ "listeners": listeners.len() }))
 }

@@ -55,7 +55,7 @@ impl Feed {
                 drop(tried.take());
                 let result = match link {
                     Ok(mut link) => {
-                        trouble.is_over();
+                        trouble.recovered();
                         let result = relay(&mut link, &sender).await;
                         _ = tokio::time::timeout(PAUSE, link.close()).await;
                         result

@@ -77,7 +77,7 @@ impl Source for Group {
             // The client reconnects by itself, and must be polled meanwhile.
             match self.member.consumer.recv().await {
                 Ok(record) => {
-                    self.trouble.is_over();
+                    self.trouble.recovered();
                     let position = self
                         .member
                         .consumer

@@ -1,5 +1,6 @@
 //! The argument list that all attributes share: `"text", name = value, flag`.
 
+use modulith_structure::macro_support::nearest;
 use proc_macro2::{Span, TokenStream};
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
@@ -142,13 +143,11 @@ pub(crate) fn check_broker_name(name: &str, kind: &str) -> std::result::Result<(
 
 /// Names the candidate that `wrong` is probably a slip for, or else all of them.
 pub(crate) fn suggest(wrong: &str, candidates: &[impl AsRef<str>], all_of_them: &str) -> String {
-    let likeness = |candidate: &str| strsim::jaro_winkler(&wrong.to_lowercase(), candidate);
-    let nearest =
-        candidates.iter().map(AsRef::as_ref).max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    let nearest = nearest(wrong, candidates.iter().map(AsRef::as_ref));
     match nearest {
-        Some(nearest) if likeness(nearest) > 0.8 => format!("did you mean `{nearest}`?"),
-        Some(_) => format!("{all_of_them} {}", listed(candidates)),
-        None => "it has none".into(),
+        Some(nearest) => format!("did you mean `{nearest}`?"),
+        None if candidates.is_empty() => "it has none".into(),
+        None => format!("{all_of_them} {}", listed(candidates)),
     }
 }
 

@@ -45,7 +45,14 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenS
     let (hidden, schema) = (private(ident.span()), json_schema(ident));
     let write = quote_spanned!(ident.span()=> <#ident as #hidden::Writable>::to_json);
     let at_event = private(event.span());
+    let is_safe = quote_spanned! {event.span()=>
+        const _: () = ::core::assert!(
+            <#event as #at_event::Externalized>::DEFINITION.may_have_contract_in(::core::module_path!()),
+            "a binary that does not link this crate would send the event itself; put `requires_contract` on the event"
+        );
+    };
     Ok(quote! {
+        #is_safe
         #hidden::inventory::submit!(#hidden::ContractDef {
             name: #name,
             path: ::core::concat!(::core::module_path!(), "::", #type_name),

@@ -7,9 +7,11 @@ mod arguments;
 mod boundary;
 mod contract;
 mod event;
+mod facade;
 mod handler;
 mod key;
 
+use facade::facade;
 use proc_macro::TokenStream;
 
 #[allow(missing_docs)]
@@ -62,11 +64,6 @@ fn beside(
     let expansion = expand(item.clone().into()).unwrap_or_else(syn::Error::into_compile_error);
     item.extend(TokenStream::from(expansion));
     item
-}
-
-/// The path by which generated code reaches the facade.
-fn facade() -> proc_macro2::TokenStream {
-    quote::quote!(::modulith)
 }
 
 /// The path of what generated code calls, placed at `span` so that errors point there.

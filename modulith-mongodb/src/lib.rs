@@ -1,6 +1,7 @@
 //! Stores events in MongoDB, in the application's own session. It needs a replica set of version 6
 //! or later; one node will do.
 
+mod ids;
 mod inbox;
 mod insight;
 mod leases;
@@ -70,6 +71,7 @@ impl Database for Mongo {
         } else {
             return Ok(store::MongoStore {
                 link: link::Link::new(&database, prefix),
+                ids: Default::default(),
                 sessions: Default::default(),
             });
         };
@@ -81,6 +83,7 @@ mod store {
     /// The store behind [`Mongo`](crate::Mongo).
     pub struct MongoStore {
         pub(crate) link: crate::link::Link,
+        pub(crate) ids: std::sync::Arc<crate::ids::Ids>,
         pub(crate) sessions: std::sync::Mutex<crate::leases::Sessions>,
     }
 }

@@ -34,7 +34,19 @@ impl MongoStore {
     where
         T: serde::de::DeserializeOwned + Send + Sync + 'static,
     {
-        let mut pipeline = [vec![doc! { "$match": filter(selection) }], each].concat();
+        let mut pipeline = vec![doc! { "$match": filter(selection) }];
+        if let Some(listener) = &selection.new_to {
+            let same =
+                doc! { "listener_id": listener, "$expr": { "$eq": ["$event_type", "$$type"] } };
+            for collection in [PUBLICATION, ARCHIVE] {
+                pipeline.push(doc! { "$lookup": {
+                    "from": self.link.name(collection), "localField": "event_id", "foreignField": "event_id", "as": "theirs",
+                    "let": { "type": "$event_type" }, "pipeline": [{ "$match": &same }, { "$project": { "_id": 1 } }],
+                } });
+                pipeline.push(doc! { "$match": { "theirs": [] } });
+            }
+        }
+        pipeline.extend(each);
         if selection.scope != Scope::Incomplete {
             pipeline.push(doc! { "$unionWith": { "coll": self.link.name(ARCHIVE), "pipeline": pipeline.clone() } });
         }
@@ -243,7 +255,7 @@ fn filter(selection: &Selection) -> Document {
     );
     all.extend(
         selection
-            .error
+            .errors
             .iter()
             .map(|pattern| doc! { "last_error": { "$regex": regex(pattern), "$options": "is" } }),
     );

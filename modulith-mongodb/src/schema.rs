@@ -59,10 +59,12 @@ impl MongoStore {
         indexes.chain([doc! { "update": self.link.name(VERSION), "updates": [version] }]).collect()
     }
 
+    /// The highest that matters here. One that is not `breaking` suits the releases before it too.
     async fn version(&self) -> Result<usize> {
-        Ok(number(
-            self.link.find::<Document>(VERSION, doc! {}).await?.last().and_then(|it| it.get("_id")),
-        ) as usize)
+        let matters =
+            doc! { "$or": [{ "_id": { "$lte": CURRENT as i32 } }, { "breaking": { "$ne": 0 } }] };
+        let versions = self.link.find::<Document>(VERSION, matters).await?;
+        Ok(number(versions.last().and_then(|it| it.get("_id"))) as usize)
     }
 }
 

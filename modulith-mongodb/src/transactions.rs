@@ -9,9 +9,7 @@ use mongodb::error::ErrorKind;
 use mongodb::options::{ReadPreference, WriteConcern};
 
 use crate::inbox::remembering;
-use crate::link::{
-    INBOX, LISTENER, Link, PUBLICATION, SEQUENCE, checked, failed, has_code, number, update,
-};
+use crate::link::{INBOX, LISTENER, Link, PUBLICATION, checked, failed, has_code, number, update};
 use crate::store::MongoStore;
 use crate::{Mongo, row};
 
@@ -20,20 +18,9 @@ const WRITE_CONFLICT: i32 = 112;
 const HANDLER_TRANSACTIONS: usize = 32;
 
 impl MongoStore {
-    /// Gives `rows` their ids. That happens outside the transaction, where publishers would conflict.
+    /// Gives `rows` their ids.
     pub(crate) async fn numbered(&self, rows: &[NewRow]) -> Result<Vec<Document>> {
-        let draw = doc! {
-            "findAndModify": self.link.name(SEQUENCE),
-            "query": { "_id": PUBLICATION },
-            "update": { "$inc": { "last": rows.len() as i64 } },
-            "upsert": true,
-            "new": true,
-            "writeConcern": { "w": "majority" },
-        };
-        let last = number(
-            self.link.command(draw).await?.get_document("value").ok().and_then(|it| it.get("last")),
-        );
-        let first = last as i64 + 1 - rows.len() as i64;
+        let first = self.ids.draw(&self.link, rows.len()).await?;
         Ok((first..).zip(rows).map(|(id, row)| row::document(id, row)).collect())
     }
 
@@ -152,6 +139,10 @@ impl Transactions<Mongo> for MongoStore {
 
     async fn rollback(&self, session: ClientSession) -> Result<()> {
         self.link.within(session).abort().await
+    }
+
+    fn handlers_use_snapshots(&self) -> bool {
+        true
     }
 
     fn is_conflict(&self, error: &Error) -> bool {

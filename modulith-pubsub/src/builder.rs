@@ -10,8 +10,6 @@ use crate::resources::{self, PushTarget, Resources};
 use crate::send::{self, Retries, Sender};
 use crate::{Error, Inner, PubSub};
 
-const GLOBAL_ENDPOINT: &str = "https://pubsub.googleapis.com";
-
 /// Sets up a [`PubSub`], and exports what it needs of Google Cloud. Each setting works alone.
 #[derive(Debug, Clone)]
 #[must_use = "call `connect`"]
@@ -28,7 +26,7 @@ pub struct Builder {
 
 #[derive(Debug, Clone)]
 enum Place {
-    Global,
+    Unknown,
     Region(String),
     Url(String),
     Emulator(String),
@@ -42,8 +40,8 @@ pub(crate) struct Endpoint {
 }
 
 impl PubSub {
-    /// Connects to the project in `GOOGLE_CLOUD_PROJECT`, with Application Default Credentials. If
-    /// `PUBSUB_EMULATOR_HOST` is set, it connects there instead, without credentials.
+    /// Connects to the project in `GOOGLE_CLOUD_PROJECT` through `GOOGLE_CLOUD_REGION`, with Application
+    /// Default Credentials. If `PUBSUB_EMULATOR_HOST` is set, it connects there instead, without them.
     pub async fn from_env() -> Result<Self, Error> {
         Self::builder_from_env()?.connect().await
     }
@@ -54,16 +52,16 @@ impl PubSub {
         let project = variable("GOOGLE_CLOUD_PROJECT").ok_or_else(|| {
             Error::Setting("GOOGLE_CLOUD_PROJECT is not set; set it to the project's id (on the emulator, to any)".into())
         })?;
-        Ok(variable("PUBSUB_EMULATOR_HOST")
-            .into_iter()
-            .fold(Self::builder(project), Builder::emulator))
+        let region = variable("GOOGLE_CLOUD_REGION");
+        let builder = region.into_iter().fold(Self::builder(project), Builder::region);
+        Ok(variable("PUBSUB_EMULATOR_HOST").into_iter().fold(builder, Builder::emulator))
     }
 
     /// Begins to set up a transport for the project with this id.
     pub fn builder(project: impl Into<String>) -> Builder {
         Builder {
             project: project.into().trim().into(),
-            place: Place::Global,
+            place: Place::Unknown,
             credentials: None,
             provision_emulator: true,
             batching: Batching::default(),
@@ -81,12 +79,13 @@ impl Builder {
     }
 
     /// Sends and pulls through one region, such as `europe-west1`. Google orders a key's messages
-    /// only within a region, so set it if instances run in several, or outside Google Cloud.
+    /// only within a region, so all instances need the same.
     pub fn region(self, region: impl Into<String>) -> Self {
         self.at(Place::Region(region.into()))
     }
 
-    /// Uses this URL in place of `https://pubsub.googleapis.com`.
+    /// Uses this URL in place of a region's. Where order does not matter, `https://pubsub.googleapis.com`
+    /// picks the nearest region.
     pub fn endpoint(self, url: impl Into<String>) -> Self {
         self.at(Place::Url(url.into()))
     }
@@ -234,7 +233,11 @@ impl Builder {
 
     fn url(&self) -> Result<String, Error> {
         match &self.place {
-            Place::Global => Ok(GLOBAL_ENDPOINT.into()),
+            Place::Unknown => Err(Error::Setting(
+                "Google keeps a key's order only within one region; set GOOGLE_CLOUD_REGION or call \
+                 `region`, with the same one, such as europe-west1, on every instance"
+                    .into(),
+            )),
             Place::Emulator(host) => emulator_endpoint(host),
             Place::Url(url) => web_address("endpoint", url),
             Place::Region(region) => {
@@ -306,5 +309,8 @@ mod tests {
         assert_eq!(url(PubSub::builder("p")), "https://europe-west1-pubsub.googleapis.com");
         assert_eq!(url(PubSub::builder("p").emulator("localhost:1")), "http://localhost:1");
         assert!(PubSub::builder("p").region("example.com/").url().is_err());
+        assert!(
+            PubSub::builder("p").url().unwrap_err().to_string().contains("GOOGLE_CLOUD_REGION")
+        );
     }
 }

@@ -31,6 +31,8 @@ use modulith_runtime::transport::{
 pub use admin::{Report, Seek};
 pub use builder::Builder;
 pub use error::Error;
+/// Makes what [`Builder::credentials`] takes.
+pub use google_cloud_auth::credentials;
 #[cfg(feature = "push")]
 pub use push::Push;
 

@@ -37,6 +37,8 @@ pub use store::Database;
 #[cfg(all(feature = "sea-orm", feature = "sql"))]
 pub use store::sea_orm::SeaOrm;
 pub use transport::LocalBroker;
+#[doc(no_inline)]
+pub use uuid::Uuid;
 
 /// What generated code calls. It changes together with the macros, outside semantic versioning.
 #[doc(hidden)]

@@ -26,6 +26,15 @@ pub(crate) struct Dependency {
     pub renamed: bool,
     /// Its directory, if it is a path dependency and not only for tests.
     pub directory: Option<PathBuf>,
+    /// Whether it is there whatever the features and the platform.
+    pub always: bool,
+    pub package: String,
+}
+
+impl Dependency {
+    pub fn is_modulith(&self) -> bool {
+        self.package == "modulith"
+    }
 }
 
 impl Manifest {
@@ -62,6 +71,8 @@ fn dependencies(directory: &Path, manifest: &DeValue) -> Vec<Dependency> {
     for owner in platforms.chain([manifest]) {
         for (section, is_linked) in [("dev-dependencies", false), ("dependencies", true)] {
             for (key, entry) in entries(get(owner, &[section])) {
+                let is_optional =
+                    entry.get("optional").is_some_and(|it| it.get_ref().as_bool() == Some(true));
                 let inherited = workspace.as_ref().filter(|_| entry.get("workspace").is_some());
                 let (base, entry) = inherited
                     .and_then(|(root, manifest)| {
@@ -70,6 +81,8 @@ fn dependencies(directory: &Path, manifest: &DeValue) -> Vec<Dependency> {
                     .unwrap_or((directory, entry));
                 found.push(Dependency {
                     name: key.replace('-', "_"),
+                    always: std::ptr::eq(owner, manifest) && !is_optional,
+                    package: string(entry, &["package"]).unwrap_or(key).to_owned(),
                     renamed: entry.get("package").is_some(),
                     directory: string(entry, &["path"])
                         .filter(|_| is_linked)

@@ -31,7 +31,7 @@ pub async fn run(url: &str, script: Script) -> anyhow::Result<()> {
     let pool = Db::connect(url, 12).await;
     let modules = [Module::at(module_path!()), crate::journal::MODULE];
     let mut builder = Modulith::builder(pool)
-        .modules(modules)
+        .only_modules(modules)
         .state(script.clone())
         .transport(LocalBroker::new());
     if let Some(lease) = setting("LEASE_MS").map(Duration::from_millis) {

@@ -101,8 +101,12 @@ fn keys_are_read_from_fields_methods_options_and_variants() {
 async fn sent<E: Event>(event: E, topic: &str) -> Vec<Message> {
     let (pool, broker) =
         (sqlx::SqlitePool::connect("sqlite::memory:").await.unwrap(), LocalBroker::new());
-    let app =
-        Modulith::builder(pool).modules([MODULE]).transport(broker.clone()).start().await.unwrap();
+    let app = Modulith::builder(pool)
+        .only_modules([MODULE])
+        .transport(broker.clone())
+        .start()
+        .await
+        .unwrap();
     publish(&app, [event]).await;
     idle(&app).await;
     broker.messages(topic)

@@ -81,3 +81,19 @@ async fn the_script_creates_what_a_start_would() {
     publish(&app, [keyed("k", 0)]).await;
     drained(&app).await;
 }
+
+#[apply(scenario)]
+async fn a_slow_handler_with_a_transaction_runs_once() {
+    let (db, gate) = (Fixture::new().await, Gate::default());
+    let probe = Probe::with(&gate, async |gate, _| {
+        gate.pass().await;
+        Ok(())
+    });
+    let builder = db.builder(transactional::MODULE, &probe).only_modules([plain::MODULE]);
+    let app = builder.start().await.unwrap();
+    publish(&app, [job(0)]).await;
+    until_count(&app, Filter::all().listener("plain").status(Status::Processing), 1).await;
+    gate.open();
+    idle(&app).await;
+    assert_eq!((db.effects().await, probe.started()), (vec![0], vec![0, 0]));
+}

@@ -63,10 +63,10 @@ async fn ids_follow_the_order_of_the_applications_row_locks() {
     let mut began_first = app.begin().await.unwrap();
     began_first.publish(keyed("k", 1)).await.unwrap();
     let operations = app.operations();
-    operations.pause("plain").await.unwrap();
+    operations.pause(&["plain"]).await.unwrap();
     publish(&app, [keyed("k", 0)]).await;
     began_first.commit().await.unwrap();
-    operations.resume("plain").await.unwrap();
+    operations.resume(&["plain"]).await.unwrap();
     idle(&app).await;
     assert_eq!(probe.started(), [0, 1]);
 }
@@ -225,7 +225,7 @@ async fn a_restart_of_the_database_needs_no_restart_of_the_application() {
 }
 
 #[apply(scenario)]
-async fn a_slow_serializable_handler_is_not_failed_by_its_own_mark() {
+async fn a_slow_serializable_handler_runs_once_and_a_lazy_one_is_not_failed_by_its_mark() {
     let db = Fixture::new().await;
     let name = db.place.url.rsplit('/').next().unwrap();
     db.execute(&format!(
@@ -237,7 +237,9 @@ async fn a_slow_serializable_handler_is_not_failed_by_its_own_mark() {
         gate.pass().await;
         Ok(())
     });
-    let app = builder_on(Db::connect(&db.place.url, 4).await, transactional::MODULE, &probe)
+    let app = builder_on(Db::connect(&db.place.url, 6).await, transactional::MODULE, &probe)
+        .only_modules([begun_early::MODULE])
+        .state(gate.clone())
         .max_attempts(1)
         .start()
         .await
@@ -246,7 +248,20 @@ async fn a_slow_serializable_handler_is_not_failed_by_its_own_mark() {
     until_count(&app, Filter::all().status(Status::Processing), 1).await;
     gate.open();
     idle(&app).await;
-    assert_eq!((db.effects().await, statuses(&app).await), (vec![0], vec![Status::Completed]));
+    assert_eq!((db.effects().await, probe.started()), (vec![0, 0], vec![0]));
+    assert_eq!(statuses(&app).await, [Status::Completed; 2]);
+}
+
+mod begun_early {
+    use super::*;
+    selectable!();
+
+    #[module_listener]
+    async fn write(job: Job, tx: &mut LazyTx<Db>, gate: State<Gate>) -> anyhow::Result<()> {
+        write_effect(tx.begin().await?, job.n).await?;
+        gate.pass().await;
+        Ok(())
+    }
 }
 
 mod stuck {
@@ -264,7 +279,7 @@ async fn a_timeout_also_ends_the_handlers_query() {
     let db = Fixture::new().await;
     let app = db.start(stuck::MODULE, &Probe::default()).await;
     publish(&app, [job(0)]).await;
-    until_count(&app, Filter::failed(), 1).await;
+    until_count(&app, Filter::failing(), 1).await;
     let sleeping = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
     eventually("the query to end", async || db.number(sleeping).await == 0).await;
 }
@@ -276,7 +291,7 @@ async fn one_listeners_hung_transactions_leave_a_connection_for_another() {
         Probe::new(async |call| if call.n == 1 { std::future::pending().await } else { Ok(()) });
     let app = db
         .builder(transactional::MODULE, &hanging)
-        .modules([neighbour::MODULE])
+        .only_modules([neighbour::MODULE])
         .state((probe.clone(),))
         .start()
         .await

@@ -54,7 +54,8 @@ mod ledger {
 }
 
 async fn start(db: &Fixture) -> Modulith<Orm> {
-    let builder = Modulith::builder(Orm::new(db.pool.clone().into())).modules([ledger::MODULE]);
+    let builder =
+        Modulith::builder(Orm::new(db.pool.clone().into())).only_modules([ledger::MODULE]);
     builder.transport(LocalBroker::new()).backoff(ms(5)..ms(50)).start().await.unwrap()
 }
 
@@ -124,6 +125,6 @@ async fn sea_orms_own_transactions_publish_in_order() {
 #[tokio::test]
 async fn a_connection_of_another_kind_is_refused() {
     let refusal =
-        Modulith::builder(Orm::new(Default::default())).modules([]).start().await.unwrap_err();
+        Modulith::builder(Orm::new(Default::default())).only_modules([]).start().await.unwrap_err();
     assert!(refusal.to_string().contains("change the type in `SeaOrm<…>`"), "{refusal}");
 }

@@ -137,7 +137,7 @@ async fn cancelling_at_any_await_point_leaves_no_transaction_open() {
     let db = Fixture::new().await;
     let pool = Db::connect(&db.place.url, 1).await;
     let app = Modulith::builder(pool.clone())
-        .modules([plain::MODULE])
+        .only_modules([plain::MODULE])
         .role(Role::Publisher)
         .start()
         .await

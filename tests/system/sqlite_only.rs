@@ -19,7 +19,7 @@ async fn it_runs_in_memory_on_one_connection_and_without_a_write_ahead_log() {
         let (pool, probe) = (pool.unwrap(), Probe::default());
         sqlx::raw_sql("CREATE TABLE effects (n BIGINT)").execute(&pool).await.unwrap();
         let app = builder_on(pool, plain::MODULE, &probe)
-            .modules([transactional::MODULE])
+            .only_modules([transactional::MODULE])
             .start()
             .await
             .unwrap();

@@ -222,6 +222,8 @@ async fn an_outage_logs_a_few_lines_and_health_says_down() {
     mended.open();
     drained(&app).await;
     let logged = lines.0.lock().unwrap().clone();
+    let [started, logged @ ..] = &logged[..] else { panic!("nothing was logged") };
+    assert!(started.contains(r#"started, role: Full, listeners: ["plain"]"#), "{started}");
     assert!(logged.len() <= 4 && logged[0].contains("the bank is down"), "{logged:#?}");
     assert!(logged.last().unwrap().contains("a retry has succeeded"), "{logged:#?}");
 

@@ -7,7 +7,7 @@ use sqlx::SqlitePool;
 use crate::sqlite::suite::prelude::*;
 
 async fn builder(module: Module) -> modulith::Builder<Db> {
-    Modulith::builder(SqlitePool::connect("sqlite::memory:").await.unwrap()).modules([module])
+    Modulith::builder(SqlitePool::connect("sqlite::memory:").await.unwrap()).only_modules([module])
 }
 
 async fn mistakes(builder: modulith::Builder<Db>) -> Vec<String> {
@@ -69,7 +69,10 @@ async fn start_names_every_mistake_with_its_fix() {
         ],
         ["both have the event name `Twin`", "give one `name = "],
         ["miswired::narrow` takes `State<alloc::string::String>`", "call `.state(…)`"],
-        ["miswired::wide` is written for PostgreSQL, and the pool is for SQLite", "`.modules(…)`"],
+        [
+            "miswired::wide` is written for PostgreSQL, and the pool is for SQLite",
+            "`.only_modules(…)`",
+        ],
         ["miswired::Secret` is externalized, and there is no transport", "LocalBroker::new()"],
         ["miswired::Secret` requires a contract", "use that_crate as _;"],
         ["the group `torn` sets `concurrency` to both 1 and 2", "set it on one handler"],
@@ -159,7 +162,7 @@ async fn a_message_is_never_replayed_to_a_handler_nor_an_event_to_a_topic() {
             .unwrap(),
         0
     );
-    assert_eq!(operations.replay_to(&Filter::all(), "topic:wired-orders").await.unwrap(), 1);
+    assert_eq!(operations.replay(&Filter::all().listener("topic:wired-orders")).await.unwrap(), 1);
     idle(&app).await;
     let [sent, again] = &broker.messages("wired-orders")[..] else { panic!("two messages") };
     assert_eq!(sent, again);
@@ -225,4 +228,52 @@ async fn subscribers_that_could_lose_or_repeat_messages_stop_the_start() {
     ] {
         assert!(mistakes.contains(expected), "no {expected:?} in:\n{mistakes}");
     }
+}
+
+mod racing {
+    use super::*;
+    selectable!();
+
+    #[event(key = order)]
+    #[derive(Serialize, Deserialize)]
+    struct Booked {
+        order: i64,
+    }
+
+    #[event(key = order)]
+    #[derive(Serialize, Deserialize)]
+    struct Withdrawn {
+        order: i64,
+    }
+
+    #[event]
+    #[derive(Serialize, Deserialize)]
+    struct Amended;
+
+    #[module_listener(group = "ledger", replaces = "plain")]
+    async fn charge(_: Booked) {}
+
+    #[module_listener(group = "ledger")]
+    async fn amend(_: Amended) {}
+
+    #[module_listener]
+    async fn refund(_: Withdrawn) {}
+}
+
+#[tokio::test]
+async fn listeners_that_would_lose_a_keys_order_are_refused() {
+    assert_each_says(
+        &mistakes(builder(racing::MODULE).await).await,
+        &[
+            ["a `Withdrawn` could overtake a `Booked`", "the same `group`"],
+            ["`Amended` has no key", "would overtake `Booked`"],
+            ["`ledger` replaces `plain`", "still exists"],
+        ],
+    );
+}
+
+#[tokio::test]
+async fn a_config_cannot_undo_the_settings_before_it() {
+    let builder = builder(plain::MODULE).await.role(Role::Publisher).config(Default::default());
+    assert!(builder.start().await.unwrap_err().to_string().contains("call it first"));
 }

@@ -168,7 +168,7 @@ async fn run<DB: Driver>(server: &Server, bare: bool) -> Result<f64> {
         return Ok(events.await? as f64 / began.elapsed().as_secs_f64());
     }
     let handled = Arc::new(AtomicU64::new(0));
-    let builder = Modulith::<DB>::builder(pool.clone()).modules([Module::at(module_path!())]);
+    let builder = Modulith::<DB>::builder(pool.clone()).only_modules([Module::at(module_path!())]);
     let (app, began) = (builder.state(handled.clone()).start().await?, Instant::now());
     let events = load(async |number| {
         let mut tx = app.begin().await?;

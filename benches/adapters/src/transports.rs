@@ -8,13 +8,13 @@ use fe2o3_amqp::types::messaging::{Header, Message};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use lapin::options::{ExchangeDeclareOptions, QueueDeclareOptions};
 use lapin::types::{AMQPValue, FieldTable};
-use modulith::amqp::RabbitMq;
 use modulith::jms::Jms;
 use modulith::kafka::Kafka;
 use modulith::kafka::rdkafka::ClientConfig;
 use modulith::kafka::rdkafka::mocking::MockCluster;
 use modulith::kafka::rdkafka::producer::{FutureProducer, FutureRecord};
 use modulith::operations::Filter;
+use modulith::rabbitmq::RabbitMq;
 use modulith::testing::{Server, TestDatabase};
 use modulith::transport::{Transport, channel};
 use modulith::{Module, Modulith, Role};
@@ -36,7 +36,7 @@ struct Sent {
 async fn drain(transport: impl Transport, keyed: bool) -> Result<f64> {
     let (pool, _cleanup) =
         Postgres::create(&Server::default()).await.map_err(anyhow::Error::from_boxed)?;
-    let builder = || Modulith::builder(pool.clone()).modules([Module::at(module_path!())]);
+    let builder = || Modulith::builder(pool.clone()).only_modules([Module::at(module_path!())]);
     let publisher = builder().role(Role::Publisher).start().await?;
     let mut tx = publisher.begin().await?;
     for number in 0..EVENTS {

@@ -72,7 +72,7 @@ impl RabbitMq {
             (self.connect().await?, lock(&self.subscriptions).clone());
         // Before anything is sent: with one queue bound, a message would be lost to the others.
         for subscription in subscriptions.iter().filter(|_| self.declares) {
-            queue::declare(&connection, subscription).await?;
+            queue::declare(&connection, subscription, queue::Role::Publisher).await?;
         }
         Ok(Publisher { connection, idle: Mutex::default() })
     }
@@ -171,7 +171,7 @@ impl Transport for RabbitMq {
             async move {
                 let connection = this.connect().await?;
                 if this.declares {
-                    queue::declare(&connection, &wanted).await?;
+                    queue::declare(&connection, &wanted, queue::Role::Consumer).await?;
                 }
                 queue::Consuming::open(connection, names, wanted.max_messages).await
             }

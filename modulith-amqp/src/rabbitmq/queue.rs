@@ -14,6 +14,14 @@ use super::wire::{self, short};
 use crate::feed::Link;
 
 const OK: u16 = 200;
+const EVERYTHING: &str = "#";
+
+/// Who declares a queue.
+#[derive(PartialEq)]
+pub(super) enum Role {
+    Publisher,
+    Consumer,
+}
 
 #[derive(Clone)]
 pub(super) struct Names {
@@ -27,7 +35,7 @@ impl Names {
         Ok(Self {
             queue: short(&subscription.name, "a subscription's name")?,
             exchange: short(&subscription.topic, "a topic")?,
-            binding: short(subscription.filter.as_deref().unwrap_or("#"), "a filter")?,
+            binding: short(subscription.filter.as_deref().unwrap_or(EVERYTHING), "a filter")?,
         })
     }
 }
@@ -36,6 +44,7 @@ impl Names {
 pub(super) async fn declare(
     connection: &Connection,
     subscription: &Subscription,
+    role: Role,
 ) -> Result<(), BoxError> {
     let (Names { queue, exchange, binding }, none) =
         (Names::of(subscription)?, FieldTable::default);
@@ -67,11 +76,21 @@ pub(super) async fn declare(
     };
     if declare_queue(true).await.is_err() {
         declare_queue(false).await?;
+    } else if role == Role::Consumer && subscription.ordered {
+        declare_queue(false).await.map_err(|error| {
+            format!(
+                "the queue `{queue}` exists with other arguments, so it may not keep a key's order; \
+                 delete it once it is empty, or vouch for it with `declare(false)`: {error}"
+            )
+        })?;
     }
-    let channel = connection.create_channel().await?;
-    Ok(channel
-        .queue_bind(queue.clone(), exchange.clone(), binding, QueueBindOptions::default(), none())
-        .await?)
+    let (channel, options) = (connection.create_channel().await?, QueueBindOptions::default());
+    channel.queue_bind(queue.clone(), exchange.clone(), binding.clone(), options, none()).await?;
+    if binding.as_str() != EVERYTHING {
+        // It is left from before the subscription had a filter.
+        channel.queue_unbind(queue.clone(), exchange.clone(), EVERYTHING.into(), none()).await?;
+    }
+    Ok(())
 }
 
 pub(super) struct Consuming {

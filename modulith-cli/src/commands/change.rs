@@ -32,7 +32,7 @@ impl Action {
     fn kind(&self) -> (Filter, Words) {
         let (filter, verb, done, takes, warning) = match self {
             Self::Resubmit => {
-                (Filter::failed(), "Resubmit", "Resubmitted", "failed or abandoned", None)
+                (Filter::failing(), "Resubmit", "Resubmitted", "failed or abandoned", None)
             }
             Self::Discard(_) => (
                 Filter::incomplete(),
@@ -96,7 +96,7 @@ impl Action {
             return Ok(Verdict::Negative);
         }
 
-        if matches!(self, Self::Discard(_)) && !yes {
+        if warning.is_some() && !yes {
             filter = filter.at_most(count);
         }
 

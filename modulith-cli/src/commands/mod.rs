@@ -53,14 +53,9 @@ async fn set_paused(
     paused: bool,
     out: &Output,
 ) -> Result<Verdict> {
-    for listener in &listeners {
-        operations.listener(listener).await?;
-    }
-    for listener in &listeners {
-        match paused {
-            true => operations.pause(listener).await?,
-            false => operations.resume(listener).await?,
-        }
+    match paused {
+        true => operations.pause(&listeners).await?,
+        false => operations.resume(&listeners).await?,
     }
     let done =
         || format!("{} {}.", if paused { "Paused" } else { "Resumed" }, line(listeners.join(", ")));

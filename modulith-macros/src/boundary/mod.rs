@@ -7,6 +7,8 @@ use modulith_structure::macro_support;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 
+use crate::facade::package;
+
 pub(crate) fn module(input: TokenStream) -> TokenStream {
     let modulith = crate::facade();
     let options = options::check(input, macro_support::check_module);
@@ -32,7 +34,7 @@ pub(crate) fn module(input: TokenStream) -> TokenStream {
         }
     });
     quote! {
-        /// Selects this module in `Builder::modules`.
+        /// Selects this module in tests.
         pub const MODULE: #modulith::Module = #modulith::Module::at(::core::module_path!());
         #modulith::__private::inventory::submit!(#modulith::__private::ModuleDef {
             module: MODULE,
@@ -51,8 +53,13 @@ pub(crate) fn verify(input: TokenStream) -> TokenStream {
         Ok(()) if host::is_doctest() || host::is_rust_analyzer() => TokenStream::new(),
         Ok(()) => violations().unwrap_or_else(|error| quote!(::core::compile_error!(#error);)),
     };
+    // Rust drops a crate that nothing names, and its listeners with it.
+    let package = package().filter(|_| !host::is_doctest());
+    let crates = package.iter().flat_map(|package| macro_support::crates_on_modulith(package));
+    let crates = crates.map(|name| Ident::new_raw(&name, Span::call_site()));
     quote! {
         const #verified: bool = true;
+        #(#[allow(unused_imports)] use ::#crates as _;)*
         #errors
     }
 }
@@ -67,8 +74,7 @@ fn violations() -> Result<TokenStream, String> {
     let root = proc_macro::Span::call_site()
         .local_file()
         .ok_or("`verify!()` reads the crate's source, which must be in files")?;
-    let package = std::env::var_os("CARGO_MANIFEST_DIR").map(std::path::PathBuf::from);
-    let violations = macro_support::verify(&root, package.as_deref())
+    let violations = macro_support::verify(&root, package().as_deref())
         .map_err(|error| format!("cannot check module boundaries: {error}"))?
         .ok_or("write `modulith::verify!();` in the crate root itself, outside any module, function or macro")?;
 

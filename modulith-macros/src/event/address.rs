@@ -56,6 +56,7 @@ fn attribute(entry: &Expr, input: &DeriveInput) -> Result<TokenStream> {
     };
     let text = string(name).or_else(plain_name).ok_or_else(malformed)?;
     if ["eventId", "eventType", "schemaVersion", "avroFingerprint"].contains(&&*text)
+        || text.starts_with("modulith.")
         || text.to_lowercase().starts_with("goog")
     {
         return Err(Error::new_spanned(

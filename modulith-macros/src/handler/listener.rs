@@ -2,20 +2,27 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::{Error, Result};
+use syn::{Error, Expr, Result};
 
 use super::options::COMMON;
 use super::{Handler, Words, as_trait, call};
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, string};
 use crate::{optional, private};
 
 pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
     let handler = Handler::parse(item, Words { handler: "listener", input: "event" })?;
-    let arguments =
-        Arguments::parse(arguments, &[&["id", "group", "condition"], &COMMON[..]].concat())?
-            .without_leading("to name the listener, write `id = \"…\"`")?;
+    let arguments = Arguments::parse(
+        arguments,
+        &[&["id", "group", "replaces", "condition"], &COMMON[..]].concat(),
+    )?
+    .without_leading("to name the listener, write `id = \"…\"`")?;
 
     let (id, grouped) = listener_id(&arguments, &handler.name())?;
+    let replaces = arguments.value("replaces", "\"billing.charge\"", |value| match value {
+        Expr::Array(ids) => ids.elems.iter().map(string).collect(),
+        id => string(id).map(|id| vec![id]),
+    })?;
+    let replaces = replaces.unwrap_or_default();
     let (hidden, call) = (private(handler.signature.ident.span()), call());
     let input = as_trait(&handler.input, quote!(Input));
     let condition = optional(
@@ -31,6 +38,7 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenS
         #hidden::inventory::submit!(#hidden::ListenerDef {
             id: #id,
             grouped: #grouped,
+            replaces: &[#(#replaces),*],
             condition: #condition,
             event: #input::EVENT,
             handler: #handler,

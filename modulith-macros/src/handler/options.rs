@@ -46,9 +46,10 @@ pub(super) fn span(arguments: &Arguments, name: &str, example: &str) -> Result<T
 }
 
 fn duration(text: &str) -> Option<Duration> {
-    humantime::parse_duration(text.trim())
-        .ok()
-        .filter(|span| !span.is_zero() && *span <= LONGEST_DURATION)
+    // humantime reads `M` as months, and whoever writes it means minutes.
+    let is_ambiguous = text.split(|it: char| !it.is_alphabetic()).any(|unit| unit == "M");
+    let span = humantime::parse_duration(&text.trim().to_lowercase()).ok();
+    span.filter(|span| !is_ambiguous && !span.is_zero() && *span <= LONGEST_DURATION)
 }
 
 fn constant(span: Duration) -> TokenStream {

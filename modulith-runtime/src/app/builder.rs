@@ -8,25 +8,27 @@ use super::wiring::{Routed, Wiring};
 use crate::event::Plain;
 use crate::handler::States;
 use crate::operations::Operations;
+use crate::publish::Journal;
 use crate::store::Store;
 use crate::transport::{Topology, Transport, Transports};
 use crate::{
-    Clock, CompletionMode, Config, Database, Externalize, Module, Modulith, Result, Role, Route,
-    Serializer, Staleness,
+    Clock, CompletionMode, Config, Database, Error, Externalize, Module, Modulith, Result, Role,
+    Route, Serializer, Staleness,
 };
 
 /// Sets up a [`Modulith`]. [`Config`] has the default of each setting.
 #[must_use = "call `start`"]
 pub struct Builder<DB: Database> {
-    pub(super) pool: DB::Pool,
+    pub(crate) pool: DB::Pool,
     pub(crate) config: Config,
+    has_lost_settings: bool,
     pub(crate) modules: Option<Vec<String>>,
     routes: Vec<Routed>,
     pub(super) states: States,
     pub(super) transports: Transports,
     pub(super) clock: Arc<dyn Clock>,
     pub(super) serializer: Arc<dyn Serializer>,
-    pub(crate) journal: Option<Arc<DB::Store>>,
+    pub(crate) journal: Option<Arc<Journal<DB>>>,
 }
 
 impl<DB: Database> Builder<DB> {
@@ -34,6 +36,7 @@ impl<DB: Database> Builder<DB> {
         Self {
             pool,
             config: Config::default(),
+            has_lost_settings: false,
             modules: None,
             routes: Vec::new(),
             states: States::new(),
@@ -52,24 +55,27 @@ impl<DB: Database> Builder<DB> {
     /// Opens the operations alone, for a tool that has the database but not the application's code.
     /// It checks the tables and changes nothing.
     pub async fn operations(self) -> Result<Operations> {
-        let store = Arc::new(DB::store(self.pool, &self.config)?);
+        let store = Arc::new(self.store()?);
         store.migrate(false).await?;
         Ok(Operations::standalone(store, self.clock, self.config.staleness))
     }
 
     /// Creates or upgrades the tables and starts nothing, as a step of a deploy.
     pub async fn apply_migrations(&self) -> Result<()> {
-        DB::store(self.pool.clone(), &self.config)?.migrate(true).await
+        self.store()?.migrate(true).await
     }
 
     /// The SQL that creates the tables in an empty database, for use with `migrate(false)`.
     pub fn migration_script(&self) -> Result<String> {
-        Ok(DB::store(self.pool.clone(), &self.config)?.migration_script())
+        Ok(self.store()?.migration_script())
     }
 
-    /// The pool that it was given.
-    pub fn pool(&self) -> &DB::Pool {
-        &self.pool
+    pub(super) fn store(&self) -> Result<DB::Store> {
+        if self.has_lost_settings {
+            let mistake = "`config` replaces the settings before it; call it first";
+            return Err(Error::Config(vec![mistake.into()]));
+        }
+        DB::store(self.pool.clone(), &self.config)
     }
 
     /// What the application needs of its broker.
@@ -110,9 +116,9 @@ impl<DB: Database> Builder<DB> {
         self
     }
 
-    /// Takes only these modules' listeners, in place of all that are linked. The instance neither
-    /// delivers nor writes rows for any other. Naming a module also links its crate.
-    pub fn modules(mut self, modules: impl IntoIterator<Item = Module>) -> Self {
+    /// Leaves out the listeners and subscribers of all other modules, as in a test. The instance
+    /// writes no rows for those, so **they never get the events that it publishes**.
+    pub fn only_modules(mut self, modules: impl IntoIterator<Item = Module>) -> Self {
         self.modules.get_or_insert_default().extend(modules.into_iter().map(|it| it.path().into()));
         self
     }
@@ -129,9 +135,10 @@ impl<DB: Database> Builder<DB> {
         self
     }
 
-    /// Replaces all the settings below at once, so call it before any of them.
+    /// Sets all the settings below at once. Calling it after one of them is refused at the start.
     pub fn config(self, config: Config) -> Self {
-        Self { config, ..self }
+        let has_lost_settings = self.has_lost_settings || self.config != Config::default();
+        Self { config, has_lost_settings, ..self }
     }
 
     fn set(mut self, change: impl FnOnce(&mut Config)) -> Self {

@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use super::succession::{self, Profiles};
 use super::{Lifecycle, census};
 use crate::dispatcher::{Instance, Quiet, in_time};
 use crate::operations::{ACTIVITY_SPAN, Filter, Operations, minute_of};
@@ -14,13 +15,14 @@ const STALENESS_INTERVAL: Duration = Duration::from_secs(60);
 const LONGEST_PURGE_INTERVAL: Duration = Duration::from_secs(3600);
 
 /// Never returns. A step that fails is tried again at its next turn.
-pub(super) async fn run(lifecycle: &Lifecycle) {
+pub(super) async fn run(lifecycle: &Lifecycle, profiles: &Profiles) {
     let instance = &lifecycle.instance;
     let operations = Operations::within(instance);
     let chores = Chores { instance, complaints: Quiet::default() };
     let watch_members = async {
         let mut members = instance.members.subscribe();
         loop {
+            chores.note("taking over rows", succession::inherit(&operations, profiles).await);
             chores.note("checking the listeners", report_listeners(&operations).await);
             _ = members.changed().await;
         }
@@ -40,6 +42,10 @@ pub(super) async fn run(lifecycle: &Lifecycle) {
     let stale = Quiet::default();
     let watch_staleness = chores.every("checking the lag", STALENESS_INTERVAL, || {
         report_stale(instance, &operations, &stale)
+    });
+    // An old instance that only publishes may write such rows at any time.
+    let inherit = chores.every("taking over rows", instance.config.lease, || {
+        succession::inherit(&operations, profiles)
     });
     let keep_time = chores.every("publishing time events", Duration::ZERO, async || {
         in_time(lifecycle.publish_time_events()).await.map(drop)
@@ -68,6 +74,7 @@ pub(super) async fn run(lifecycle: &Lifecycle) {
         watch_members,
         take_census,
         watch_staleness,
+        inherit,
         keep_time,
         keep_retention,
         keep_inbox,
@@ -147,7 +154,7 @@ async fn report_listeners(operations: &Operations) -> Result<()> {
                 listener = listener.id,
                 instances = ?listener.unknown_to,
                 "these instances have the listener's events but not the listener, so it misses what \
-                 they publish; link and select its module there too, then replay what it missed"
+                 they publish; once all have it, `replay_to` gives it what it missed"
             );
         }
         if listener.orphaned {

@@ -10,6 +10,7 @@ use futures_util::FutureExt;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use super::succession::Profiles;
 use super::{census, housekeeping};
 use crate::dispatcher::{Dispatcher, Instance, within};
 use crate::handler::Fault;
@@ -60,10 +61,10 @@ impl Lifecycle {
     }
 
     /// Keeps `dispatcher` going until the instance is told to stop.
-    pub fn supervise(&self, dispatcher: Dispatcher) -> StopOnDrop {
+    pub fn supervise(&self, dispatcher: Dispatcher, profiles: Arc<Profiles>) -> StopOnDrop {
         let this = self.clone();
         tokio::spawn(async move {
-            this.stop.run_until_cancelled(housekeeping::run(&this)).await;
+            this.stop.run_until_cancelled(housekeeping::run(&this, &profiles)).await;
             let grace = this.grace.get().copied().unwrap_or_else(|| {
                 tracing::warn!(
                     "the last `Modulith` handle was dropped without `shutdown`; delivery stops"
@@ -72,6 +73,7 @@ impl Lifecycle {
             });
             let result = dispatcher.stop(grace.min(clock::FOREVER)).await;
             _ = within(LAST_SAMPLE, census::sample(&this, Default::default())).await;
+            tracing::info!("stopped");
             this.ended.send_replace(Some(result.map_err(|error| error.to_string())));
         });
         StopOnDrop(self.clone())

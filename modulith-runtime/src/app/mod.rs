@@ -7,6 +7,7 @@ mod lifecycle;
 mod plan;
 mod registry;
 mod start;
+mod succession;
 mod targets;
 mod wiring;
 

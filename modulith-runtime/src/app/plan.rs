@@ -129,7 +129,8 @@ impl<'a> Plan<'a> {
                 }),
                 Job::Topic(name, transport) => {
                     let serializer = shared.publisher.fan_out.serializer.clone();
-                    Box::new(TopicTarget { name, transport, serializer, timeout })
+                    let members = shared.publisher.instance.members.subscribe();
+                    Box::new(TopicTarget { name, transport, serializer, timeout, members })
                 }
                 Job::Subscription(Subscribed { subscription, members, .. }, transport, counter) => {
                     let source = transport.subscribe(subscription).await.map_err(|error| {
@@ -148,6 +149,7 @@ impl<'a> Plan<'a> {
                             transport: transport.clone(),
                             bodies: self.bodies.clone(),
                             counter: counter.clone(),
+                            strangers: Default::default(),
                         })
                     };
                     consumers.push(Consumer {

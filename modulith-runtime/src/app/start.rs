@@ -7,20 +7,26 @@ use uuid::Uuid;
 
 use super::plan::Plan;
 use super::wiring::Wiring;
-use super::{Builder, Holder, Lifecycle, Modulith, Registry, Shared};
+use super::{Builder, Holder, Lifecycle, Modulith, Registry, Shared, succession};
 use crate::dispatcher::{Dispatcher, Hub, Instance};
 use crate::handler::Fault;
+use crate::operations::Operations;
 use crate::publish::Publisher;
 use crate::store::{Store, Transactions};
 use crate::{Database, Result, Role};
 
 pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith<DB>> {
+    let store = Arc::new(builder.store()?);
     let wiring = check(&builder).await?;
     let Builder { pool, config, states, transports, clock, serializer, journal, .. } = builder;
-    let store = Arc::new(DB::store(pool.clone(), &config)?);
     store.migrate(config.migrate).await?;
 
-    let manifest = wiring.manifest(config.role == Role::Full, &transports);
+    let role = config.role;
+    let manifest = wiring.manifest(role == Role::Full, &transports);
+    let profiles = Arc::new(manifest.listeners.clone());
+    let operations = Operations::standalone(store.clone(), clock.clone(), config.staleness);
+    succession::check_renames(&operations, &profiles).await?;
+    succession::inherit(&operations, &profiles).await?;
     let plan = Plan::new(&wiring, &config, &transports, store.handler_transactions());
     let instance = Arc::new(Instance {
         id: Uuid::now_v7(),
@@ -46,8 +52,9 @@ pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith
     });
     let (targets, consumers) = plan.carry_out(&shared, Arc::new(states)).await?;
     let dispatcher = Dispatcher::start(instance, manifest, targets, consumers).await?;
-    let holder =
-        Holder::Application { _keeps_running: Arc::new(shared.lifecycle.supervise(dispatcher)) };
+    tracing::info!(?role, listeners = ?profiles.keys(), "started");
+    let _keeps_running = Arc::new(shared.lifecycle.supervise(dispatcher, profiles));
+    let holder = Holder::Application { _keeps_running };
     // A new listener's calendar begins before the application can move a test's clock.
     shared.lifecycle.publish_time_events().await?;
     Ok(Modulith { shared, holder, metadata: Arc::default() })
@@ -60,6 +67,7 @@ async fn check<DB: Database>(builder: &Builder<DB>) -> Result<Wiring> {
         wiring.check_delivery::<DB>(&builder.states, &builder.transports);
         // Not beside other mistakes: a transport may create what it is told of.
         wiring = wiring.checked()?;
+        wiring.warn_of_unfed_subscribers(&builder.transports);
         for (transport, topology) in builder.transports.divide(&wiring.topology()) {
             if let Err(error) = transport.prepare(&topology).await {
                 wiring

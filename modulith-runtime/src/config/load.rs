@@ -52,7 +52,10 @@ impl Config {
     }
 
     fn with_variables(self, variables: impl Iterator<Item = (String, String)>) -> Result<Self> {
-        let own = variables.filter(|(name, _)| name.to_uppercase().starts_with(PREFIX));
+        // Kubernetes sets such variables for each service whose name begins with `modulith`.
+        let is_address = |name: &str| name.ends_with("_SERVICE_HOST") || name.contains("_PORT");
+        let own = variables
+            .filter(|(name, _)| name.to_uppercase().starts_with(PREFIX) && !is_address(name));
         self.changed(own, |name| format!("{PREFIX}{}", name.replace('.', "_").to_uppercase()))
     }
 

@@ -54,9 +54,7 @@ impl Text for Duration {
 
 impl Text for Range<Duration> {
     fn parse(text: &str) -> Result<Self, String> {
-        let (first, longest) = text
-            .split_once("..")
-            .ok_or("write the first and the longest delay, as in `1s..10m`")?;
+        let (first, longest) = text.split_once("..").unwrap_or((text, text));
         Ok(Duration::parse(first.trim())?..Duration::parse(longest.trim())?)
     }
 

@@ -56,6 +56,11 @@ pub(crate) trait Target: Send + Sync {
         None
     }
 
+    /// Whether marking rows like `first` during their run would make that fail.
+    fn minds_marks(&self, _first: &Row) -> bool {
+        false
+    }
+
     async fn deliver(
         &self,
         rows: &[Row],

@@ -90,6 +90,7 @@ impl Complaints {
                 tracing::warn!(
                     listener,
                     event_id,
+                    event_type = row.event_type,
                     attempt,
                     error,
                     not_logged,
@@ -100,6 +101,7 @@ impl Complaints {
             tracing::error!(
                 listener,
                 event_id,
+                event_type = row.event_type,
                 attempt,
                 error,
                 not_logged,

@@ -86,7 +86,7 @@ impl Runner {
                 () = cancellation.cancelled() => Err(not_started()),
             }
         });
-        if *marked {
+        if *marked || self.target.minds_marks(&run.rows[0]) {
             return delivery.await;
         }
         if let Ok(result) = tokio::time::timeout(SLOW, &mut delivery).await {

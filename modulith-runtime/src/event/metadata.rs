@@ -60,7 +60,6 @@ impl Metadata {
         self.0.keys().filter(|name| !is_trace(name)).count() >= METADATA_ENTRIES
     }
 
-    #[cfg(feature = "opentelemetry")]
     pub(crate) fn remove(&mut self, name: &str) {
         self.0.remove(name);
     }
@@ -76,10 +75,13 @@ impl Metadata {
         Self(attributes)
     }
 
-    /// What a handler passes on to its own events: the entries that `set` accepts.
+    /// What a handler passes on to its own events: the entries that `set` accepts, but for those
+    /// that tell of a message's own fate.
     pub(crate) fn passed_on(&self) -> Self {
         let mut passed = Self::default();
-        for (name, value) in self.iter().filter(|(name, _)| !is_reserved(name)) {
+        let is_fate =
+            |name: &str| name.starts_with("deadLetter") || name.starts_with("CloudPubSub");
+        for (name, value) in self.iter().filter(|(name, _)| !is_reserved(name) && !is_fate(name)) {
             _ = passed.set(name.into(), value.into());
         }
         passed
@@ -91,6 +93,7 @@ impl Metadata {
     }
 
     /// For a store: reads the JSON object that a row holds.
+    #[doc(hidden)]
     pub fn read(stored: Option<&str>) -> serde_json::Result<Self> {
         stored.map_or(Ok(Self::default()), |json| serde_json::from_str(json).map(Self))
     }

@@ -97,6 +97,21 @@ impl EventDef {
         format!("{}::{}", self.module, self.type_name)
     }
 
+    /// A contract in another crate may go unlinked, and then the event must not stand in for it.
+    pub const fn may_have_contract_in(&self, module: &str) -> bool {
+        const fn in_crate_name(path: &str, at: usize) -> u8 {
+            if at < path.len() { path.as_bytes()[at] } else { b':' }
+        }
+        let mut at = 0;
+        while in_crate_name(self.module, at) == in_crate_name(module, at) {
+            if in_crate_name(module, at) == b':' {
+                return true;
+            }
+            at += 1;
+        }
+        matches!(self.outbound, Some(Outbound { requires_contract: true, .. }))
+    }
+
     pub(crate) fn missing_contract(&self) -> String {
         format!(
             "`{}` requires a contract, and none is linked; write a `#[contract(from = {})]`, or, \

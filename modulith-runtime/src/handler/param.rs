@@ -65,7 +65,7 @@ impl Need {
     message = "a handler cannot take a parameter of type `{Self}`",
     label = "not a handler parameter",
     note = "after the event come `State<T>`, `Delivery`, `Modulith<DB>`, and `&mut Tx<DB>` or `&mut LazyTx<DB>`",
-    note = "for a value of your own, take `State<T>` with `T: Clone`, and give it to the builder's `state`"
+    note = "for a value of your own, take `modulith::State<T>`, not axum's, with `T: Clone`, and give it to the builder's `state`"
 )]
 #[doc(hidden)]
 pub trait Param<'a>: Sized {

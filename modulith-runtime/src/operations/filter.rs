@@ -11,7 +11,7 @@ use crate::{Staleness, clock};
 /// ```
 /// # use modulith_runtime::operations::Filter;
 /// # use std::time::Duration;
-/// let filter = Filter::failed().listener("billing.charge").min_age(Duration::from_secs(60));
+/// let filter = Filter::failing().listener("billing.charge").min_age(Duration::from_secs(60));
 /// ```
 #[derive(Debug, Clone)]
 #[must_use]
@@ -43,7 +43,7 @@ impl Filter {
     }
 
     /// Rows that wait for a retry or are abandoned.
-    pub fn failed() -> Self {
+    pub fn failing() -> Self {
         Self::all().statuses(&[Status::Failed, Status::Abandoned])
     }
 
@@ -96,55 +96,56 @@ impl Filter {
 
     /// Only the rows of one event.
     pub fn event_id(mut self, id: Uuid) -> Self {
-        self.selection.event_id = Some(id);
-        self
+        let differs = *self.selection.event_id.get_or_insert(id) != id;
+        if differs { self.among([]) } else { self }
     }
 
     /// Only rows with this ordering key.
     pub fn key(mut self, key: impl Into<String>) -> Self {
-        self.selection.key = Some(key.into());
-        self
+        let key = key.into();
+        let differs = *self.selection.key.get_or_insert_with(|| key.clone()) != key;
+        if differs { self.among([]) } else { self }
     }
 
     /// Only rows whose whole last error matches `pattern`, in any case of ASCII letters. `*` stands
     /// for any text, as in `"*connection refused*"`.
     pub fn error(mut self, pattern: impl Into<String>) -> Self {
-        self.selection.error = Some(pattern.into());
+        self.selection.errors.push(pattern.into());
         self
     }
 
     /// Only rows with this id or a lower one. It keeps rows that come later out of a change.
     pub fn up_to(mut self, id: i64) -> Self {
-        self.selection.until_id = Some(self.selection.until_id.map_or(id, |set| set.min(id)));
+        self.selection.until_id = lower(self.selection.until_id, id);
         self
     }
 
     /// Only rows published at least this long ago.
     pub fn min_age(self, age: Duration) -> Self {
-        Self { min_age: Some(age), ..self }
+        Self { min_age: self.min_age.max(Some(age)), ..self }
     }
 
     /// Only rows published at `time` or later.
     pub fn published_since(mut self, time: SystemTime) -> Self {
-        self.selection.published_from = Some(time);
+        self.selection.published_from = self.selection.published_from.max(Some(time));
         self
     }
 
     /// Only rows published at `time` or earlier.
     pub fn published_until(mut self, time: SystemTime) -> Self {
-        self.selection.published_until = Some(time);
+        self.selection.published_until = lower(self.selection.published_until, time);
         self
     }
 
     /// For a change that someone has agreed to: it is refused if more than `rows` are selected by
     /// then, and it never takes more.
     pub fn at_most(self, rows: u64) -> Self {
-        Self { at_most: Some(rows), ..self }
+        Self { at_most: lower(self.at_most, rows), ..self }
     }
 
     /// Only rows completed or discarded at least this long ago.
     pub fn finished_for(self, age: Duration) -> Self {
-        Self { finished_for: Some(age), ..self }
+        Self { finished_for: self.finished_for.max(Some(age)), ..self }
     }
 
     /// Only rows with one of these statuses.
@@ -168,6 +169,11 @@ impl Filter {
 
     pub(super) fn event_types(mut self, names: Vec<String>) -> Self {
         narrow(&mut self.selection.event_types, names);
+        self
+    }
+
+    pub(super) fn new_to(mut self, listener: &str) -> Self {
+        self.selection.new_to = Some(listener.into());
         self
     }
 
@@ -199,6 +205,10 @@ impl Filter {
             ..self.selection
         }
     }
+}
+
+fn lower<T: Ord>(bound: Option<T>, to: T) -> Option<T> {
+    bound.into_iter().chain([to]).min()
 }
 
 /// Intersects the allowed values with `to`.

@@ -108,7 +108,8 @@ fn problems(
     } else if listener.delivered_by.is_empty() && !backlog.lag.is_zero() {
         add(
             ProblemKind::Unattended,
-            "rows are due, and no instance delivers them; start one".into(),
+            "rows are due, and no instance delivers them; start a worker that has this listener"
+                .into(),
         );
     } else if backlog.lag > limit {
         let fix = "look for a handler that hangs or fails, or raise its `concurrency`";

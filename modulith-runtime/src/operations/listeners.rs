@@ -32,13 +32,19 @@ pub struct Listener {
 impl Listener {
     pub(super) fn new(record: ListenerRecord, live: &[&Member]) -> Self {
         let ListenerRecord { id, profile, paused, in_latest_start, .. } = record;
-        let Profile { event_types, module, sources, topic } = profile;
+        let Profile { event_types, module, sources, topic, replaces, .. } = profile;
         let (knowing, others): (Vec<&Member>, Vec<_>) =
             live.iter().partition(|it| it.manifest.listeners.contains_key(&id));
         let orphaned = knowing.is_empty() && !(live.is_empty() && in_latest_start);
         let name = |member: &&Member| member.manifest.name.clone();
-        let misses_it =
-            |member: &&&Member| !orphaned && !member.manifest.events.is_disjoint(&event_types);
+        let stands_in = |(other, its): (&String, &Profile)| {
+            replaces.contains(other) || its.replaces.contains(&id)
+        };
+        let misses_it = |Member { manifest, .. }: &&&Member| {
+            !orphaned
+                && !manifest.events.is_disjoint(&event_types)
+                && !manifest.listeners.iter().any(stands_in)
+        };
         Self {
             delivered_by: knowing.iter().filter(|member| member.delivers(&id)).map(name).collect(),
             unknown_to: others.iter().filter(misses_it).map(name).collect(),

@@ -49,19 +49,6 @@ pub struct Operations {
     progress: Arc<dyn Fn(u64) + Send + Sync>,
 }
 
-/// How many rows there are of each kind. See [`Filter`] for what each means.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-#[allow(missing_docs)]
-pub struct Counts {
-    pub incomplete: u64,
-    pub failed: u64,
-    pub abandoned: u64,
-    pub stale: u64,
-    pub orphaned: u64,
-    pub completed: u64,
-}
-
 impl Operations {
     pub(crate) fn standalone(
         store: Arc<dyn Store>,
@@ -100,21 +87,9 @@ impl Operations {
         Ok(self.list(&Filter::ids([id]), None, 1).await?.pop())
     }
 
-    /// How many rows `filter` selects.
+    /// How many rows `filter` selects. It reads them all; [`report`](Self::report) does not.
     pub async fn count(&self, filter: &Filter) -> Result<u64> {
         self.store.count(&self.select(filter.clone()).await?).await
-    }
-
-    /// How many rows there are of each kind. It reads them all; [`report`](Self::report) does not.
-    pub async fn counts(&self) -> Result<Counts> {
-        Ok(Counts {
-            incomplete: self.count(&Filter::incomplete()).await?,
-            failed: self.count(&Filter::failed()).await?,
-            abandoned: self.count(&Filter::abandoned()).await?,
-            stale: self.count(&Filter::stale()).await?,
-            orphaned: self.count(&Filter::orphaned()).await?,
-            completed: self.count(&Filter::completed()).await?,
-        })
     }
 
     /// Runs the selected failed and abandoned rows again, now and with fresh attempts, and says how
@@ -130,7 +105,7 @@ impl Operations {
         batch_size: usize,
         mut predicate: impl FnMut(&Publication) -> bool,
     ) -> Result<u64> {
-        let selection = self.select(only_failed(filter)).await?;
+        let selection = self.select_agreed(only_failed(filter)).await?;
         let (mut after, mut resubmitted) = (0, 0);
         while resubmitted < batch_size {
             let page = self.store.list(&selection, after, LOADED_STEP).await?;
@@ -163,16 +138,16 @@ impl Operations {
         self.insert_copies(filter.clone(), None).await
     }
 
-    /// Delivers the events of the selected completed rows to `listener`, each once and in no order,
-    /// if it handles their type. This is how a new listener catches up on history.
+    /// Delivers the events of the selected completed rows to `listener`, in no order, if it
+    /// handles their type and has no row for them. This is how a listener catches up on history.
     pub async fn replay_to(&self, filter: &Filter, listener: &str) -> Result<u64> {
         self.insert_copies(self.suited_to(filter, listener).await?, Some(listener)).await
     }
 
-    /// Narrows `filter` to the rows whose events `listener` can take.
+    /// Narrows `filter` to the rows whose events [`replay_to`](Self::replay_to) would deliver.
     pub async fn suited_to(&self, filter: &Filter, listener: &str) -> Result<Filter> {
         let listeners = self.listeners().await?;
-        Ok(suited_to(filter.clone(), find(&listeners, listener)?, &listeners))
+        Ok(suited_to(filter.clone(), find(&listeners, listener)?, &listeners).new_to(listener))
     }
 
     /// Moves the incomplete rows of a listener that no instance delivers to its successor, if that
@@ -192,6 +167,12 @@ impl Operations {
             Change::Reassign(to),
         )
         .await
+    }
+
+    /// Like [`reassign`](Self::reassign), unchecked, for a listener that has yet to join.
+    pub(crate) async fn hand_over(&self, from: &str, to: &str, types: Vec<String>) -> Result<u64> {
+        let rows = Filter::incomplete().listener(from).event_types(types);
+        self.change(rows, Change::Reassign(to)).await
     }
 
     /// Deletes the selected rows that are completed or discarded.
@@ -233,21 +214,25 @@ impl Operations {
         find(&self.listeners().await?, id).cloned()
     }
 
-    /// Stops a listener's delivery on all instances, also across restarts. Its rows wait.
+    /// Stops the delivery of `listeners` on all instances, also across restarts. Their rows wait.
     ///
     /// No row published afterwards is delivered; rows already read stop within one poll.
-    pub async fn pause(&self, listener: &str) -> Result<()> {
-        self.set_paused(listener, true).await
+    pub async fn pause(&self, listeners: &[impl AsRef<str> + Sync]) -> Result<()> {
+        self.set_paused(listeners, true).await
     }
 
     /// Undoes [`pause`](Self::pause).
-    pub async fn resume(&self, listener: &str) -> Result<()> {
-        self.set_paused(listener, false).await
+    pub async fn resume(&self, listeners: &[impl AsRef<str> + Sync]) -> Result<()> {
+        self.set_paused(listeners, false).await
     }
 
-    async fn set_paused(&self, listener: &str, paused: bool) -> Result<()> {
-        self.listener(listener).await?;
-        self.store.set_paused(listener, paused).await?;
+    /// An unknown id changes nothing.
+    async fn set_paused(&self, ids: &[impl AsRef<str> + Sync], paused: bool) -> Result<()> {
+        let known = self.listeners().await?;
+        ids.iter().try_for_each(|id| find(&known, id.as_ref()).map(drop))?;
+        for id in ids {
+            self.store.set_paused(id.as_ref(), paused).await?;
+        }
         self.announce().await;
         Ok(())
     }
@@ -260,7 +245,8 @@ impl Operations {
         Ok(filter.resolve(self.clock.now(), self.staleness))
     }
 
-    async fn change(&self, filter: Filter, change: Change<'_>) -> Result<u64> {
+    /// Refuses more rows than [`Filter::at_most`] allows.
+    async fn select_agreed(&self, filter: Filter) -> Result<Selection> {
         let (most, selection) = (filter.at_most, self.select(filter).await?);
         if let Some(most) = most
             && let found = self.store.count(&selection).await?
@@ -271,6 +257,11 @@ impl Operations {
                  try again, or pause the listener first"
             )));
         }
+        Ok(selection)
+    }
+
+    async fn change(&self, filter: Filter, change: Change<'_>) -> Result<u64> {
+        let (most, selection) = (filter.at_most, self.select_agreed(filter).await?);
         let (mut after, mut changed) = (0, 0);
         loop {
             let step = most.map_or(STEP, |most| (most - changed).min(STEP as u64) as usize);
@@ -296,7 +287,7 @@ impl Operations {
     }
 
     async fn insert_copies(&self, filter: Filter, to: Option<&str>) -> Result<u64> {
-        let selection = self.select(filter.status(Status::Completed)).await?;
+        let selection = self.select_agreed(filter.status(Status::Completed)).await?;
         let replayed = self.store.replay(&selection, to, self.clock.now()).await?;
         self.announce().await;
         Ok(replayed)

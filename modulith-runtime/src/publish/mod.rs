@@ -1,6 +1,7 @@
 //! From an event to rows in the publisher's transaction.
 
 mod fan_out;
+mod journal;
 mod lazy;
 mod lent;
 mod outlet;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub(crate) use fan_out::{FanOut, Interest, Occasion};
+pub(crate) use journal::Journal;
 pub use lazy::LazyTx;
 use lent::Lent;
 pub(crate) use lent::address;
@@ -35,23 +37,19 @@ pub(crate) struct Publisher<DB: Database> {
     /// Keeps handlers from taking all of the application's connections.
     handler_permits: Arc<Semaphore>,
     lent: Lent,
-    /// The test kit's tables of all published events. Being in the same database, they see
-    /// rollbacks and savepoints as the rows do.
-    journal: Option<Arc<DB::Store>>,
+    journal: Option<Arc<Journal<DB>>>,
 }
-
-/// No listener has this id.
-const JOURNAL: &str = "";
 
 impl<DB: Database> Publisher<DB> {
     pub fn new(
         instance: Arc<Instance>,
         store: Arc<DB::Store>,
         fan_out: FanOut,
-        journal: Option<Arc<DB::Store>>,
+        journal: Option<Arc<Journal<DB>>>,
     ) -> Self {
         let handler_permits = Arc::new(Semaphore::new(store.handler_transactions()));
-        let fan_out = FanOut { journal: journal.is_some().then(|| JOURNAL.into()), ..fan_out };
+        let fan_out =
+            FanOut { journal: journal.is_some().then(|| journal::LISTENER.into()), ..fan_out };
         Self { instance, fan_out, store, handler_permits, lent: Lent::default(), journal }
     }
 
@@ -100,9 +98,8 @@ impl<DB: Database> Publisher<DB> {
 
     pub fn by_store<'a>(&self, rows: &'a [NewRow]) -> Vec<(&DB::Store, Cow<'a, [NewRow]>)> {
         let Some(journal) = &self.journal else { return vec![(&self.store, rows.into())] };
-        let (entries, rows): (Vec<_>, Vec<_>) =
-            rows.iter().cloned().partition(|row| &*row.listener == JOURNAL);
-        vec![(journal, entries.into()), (&self.store, rows.into())]
+        let (entries, rows): (Vec<_>, Vec<_>) = rows.iter().cloned().partition(journal::is_entry);
+        vec![(&journal.store, entries.into()), (&self.store, rows.into())]
     }
 
     async fn insert(

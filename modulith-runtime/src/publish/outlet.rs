@@ -92,10 +92,14 @@ impl Outlet {
             return Ok(None);
         };
         let mut metadata = metadata.clone();
-        for (name, value) in attributes.into_iter().filter_map(|(name, it)| Some((name, it?))) {
-            metadata
-                .set(name.into(), value)
-                .map_err(|why| format!("an attribute is refused: {why}"))?;
+        for (name, value) in attributes {
+            match value {
+                Some(value) => metadata
+                    .set(name.into(), value)
+                    .map_err(|why| format!("an attribute is refused: {why}"))?,
+                // Else the value of the event that led to this one would stand in for it.
+                None => metadata.remove(name),
+            }
         }
         if self.topic.contains('{') {
             metadata.insert(Metadata::TOPIC, fill(&self.topic, placeholders)?);

@@ -189,6 +189,13 @@ impl<DB: Database> Tx<DB> {
 impl<DB: Database> Drop for Tx<DB> {
     /// The connection is busy until the rollback is through, so the permit is held until then.
     fn drop(&mut self) {
+        let rows = self.take_rows();
+        if !rows.is_empty() {
+            tracing::debug!(rows = rows.len(), "a `Tx` with events was dropped without a commit");
+            if let Some(journal) = &self.publisher.journal {
+                journal.note_dropped(rows);
+            }
+        }
         if let (Ok(open), Ok(runtime)) = (self.close(), tokio::runtime::Handle::try_current()) {
             let store = self.publisher.store.clone();
             runtime.spawn(async move {

@@ -141,6 +141,12 @@ pub trait Transactions<DB: Database> {
     /// Rolls back.
     async fn rollback(&self, transaction: DB::Transaction<'static>) -> Result<()>;
 
+    /// Whether a handler's transaction fails if its row changes meanwhile. Its row is then not
+    /// marked as running, however long it takes.
+    fn handlers_use_snapshots(&self) -> bool {
+        false
+    }
+
     /// Whether `error` means that a row changed after the transaction's snapshot was taken.
     fn is_conflict(&self, error: &Error) -> bool;
 }

@@ -72,6 +72,10 @@ pub struct Profile {
     pub sources: BTreeMap<String, String>,
     /// For a subscription, the topic that feeds it.
     pub topic: Option<String>,
+    /// For a subscription, the types that its subscribers take; `None` stands for any.
+    pub takes: BTreeSet<Option<String>>,
+    /// The ids whose work it has taken over.
+    pub replaces: BTreeSet<String>,
 }
 
 /// An instance.

@@ -1,5 +1,8 @@
 //! The seam to a database. Applications need nothing from here.
 //!
+//! **Except for naming [`Database`] as a bound, this module is outside semantic versioning.** A store
+//! of your own must pin modulith's exact version.
+//!
 //! A store keeps rows and leases and decides nothing: the rules of order, retry and ownership live
 //! in the dispatcher. Two rules bind all of its methods:
 //!
@@ -41,7 +44,7 @@ pub trait Store:
     Queue + Leases + Inbox + Records + Insight + Samples + Send + Sync + 'static
 {
     /// Brings the tables to this version, or with `apply` off only checks that they are there.
-    /// Instances may call it at the same time. Tables of a newer version are refused.
+    /// Instances may call it at the same time. A newer version is refused if it is marked as breaking.
     async fn migrate(&self, apply: bool) -> Result<()>;
 
     /// The script that creates the tables in an empty database.

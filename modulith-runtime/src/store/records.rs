@@ -73,8 +73,10 @@ pub struct Selection {
     pub event_id: Option<Uuid>,
     /// It has this ordering key.
     pub key: Option<String>,
-    /// Its whole error matches this, in any case of ASCII letters. `*` stands for any text.
-    pub error: Option<String>,
+    /// Its whole error matches each of these, in any case of ASCII letters. `*` stands for any text.
+    pub errors: Vec<String>,
+    /// This listener has no row of the same type and event id.
+    pub new_to: Option<String>,
     /// It was published no earlier.
     pub published_from: Option<SystemTime>,
     /// It was published no later.

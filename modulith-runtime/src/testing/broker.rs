@@ -33,8 +33,8 @@ impl Transport for Broker {
         }
     }
 
-    fn keeps(&self, topic: &str) -> bool {
-        self.local.keeps(topic)
+    fn subscriptions_in_process(&self, topic: &str) -> Option<Vec<String>> {
+        self.local.subscriptions_in_process(topic)
     }
 
     async fn subscribe(&self, subscription: &Subscription) -> Result<Box<dyn Source>, BoxError> {

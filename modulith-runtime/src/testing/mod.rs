@@ -10,9 +10,10 @@ mod scenario;
 mod setup;
 mod story;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use broker::Broker;
@@ -22,9 +23,10 @@ pub use scenario::Scenario;
 pub use setup::Setup;
 
 use crate::operations::Publication;
+use crate::publish::Journal;
 use crate::store::{Records, Selection};
 use crate::transport::{EVENT_ID, EVENT_TYPE, Message, Transport};
-use crate::{BoxError, Clock, Database, Event, ManualClock, Module, Modulith};
+use crate::{BoxError, Clock, Database, Event, ManualClock, Module, Modulith, suggest};
 
 /// A running application in a test. It dereferences to its [`Modulith`].
 ///
@@ -32,10 +34,12 @@ use crate::{BoxError, Clock, Database, Event, ManualClock, Module, Modulith};
 /// Dropping it stops the application and deletes the database.
 pub struct TestApp<DB: Database> {
     app: Modulith<DB>,
-    journal: Arc<DB::Store>,
+    journal: Arc<Journal<DB>>,
     clock: ManualClock,
     broker: Broker,
     deadline: Duration,
+    dead_letters: Vec<String>,
+    expects_failures: AtomicBool,
     _cleanup: Cleanup,
 }
 
@@ -90,9 +94,21 @@ impl<DB: Database> TestApp<DB> {
 
     /// Like [`receive`](Self::receive), for a message as it is on the wire.
     pub async fn receive_message(&self, topic: &str, message: Message) -> Scenario<'_, DB, ()> {
-        self.call(async |_| match self.broker.local.keeps(topic) {
-            true => self.broker.local.send(topic, vec![message]).await,
-            false => Err(format!("no selected module subscribes to the topic `{topic}`").into()),
+        let taken = || -> u64 {
+            let counts = self.app.subscriptions().into_values();
+            counts.map(|it| it.handled + it.duplicates + it.dead_lettered + it.abandoned).sum()
+        };
+        self.call(async |_| {
+            if !self.broker.local.has_subscribers(topic) {
+                return Err(format!("no selected module subscribes to the topic `{topic}`").into());
+            }
+            let (before, name) =
+                (taken(), message.attribute(EVENT_TYPE).unwrap_or_default().to_owned());
+            self.broker.local.send(topic, vec![message]).await?;
+            match taken() > before {
+                true => Ok::<_, BoxError>(()),
+                false => Err(format!("no subscriber of `{topic}` takes the type `{name}`").into()),
+            }
         })
         .await
     }
@@ -115,21 +131,30 @@ impl<DB: Database> TestApp<DB> {
         self.clock.now()
     }
 
-    /// Waits until nothing is due or running. A row that has failed is not due until the clock moves.
+    /// Waits until nothing is due or running, and asserts that no listener has failed, unless
+    /// [`Setup::expect_failures`] allows that. A row that has failed is not due until the clock moves.
     pub async fn settle(&self) {
+        match self.expects_failures.load(Ordering::Relaxed) {
+            true => self.wait_until_idle_or_fail().await,
+            false => self.assert_no_failures().await,
+        }
+    }
+
+    /// Waits as [`settle`](Self::settle) does, and asserts that no row is failed or abandoned by then.
+    pub async fn assert_no_failures(&self) {
+        self.wait_until_idle_or_fail().await;
+        if self.story().await.has_failures {
+            let fix = "if the test means one to, call `expect_failures()` on its setup";
+            self.fail(format!("expected no listener to have failed; {fix}")).await
+        }
+    }
+
+    async fn wait_until_idle_or_fail(&self) {
         match tokio::time::timeout(self.deadline, self.app.wait_until_idle()).await {
             Ok(idle) => idle.expect("the test's database failed"),
             Err(_) => {
                 self.fail(format!("listeners were still at work after {:?}", self.deadline)).await
             }
-        }
-    }
-
-    /// Settles, and asserts that no row is failed or abandoned.
-    pub async fn assert_no_failures(&self) {
-        self.settle().await;
-        if self.story().await.has_failures {
-            self.fail("expected no listener to have failed".into()).await
         }
     }
 
@@ -142,17 +167,28 @@ impl<DB: Database> TestApp<DB> {
 
     /// Settles, and gives the messages that the broker has accepted for `topic`, as on the wire.
     pub async fn sent(&self, topic: &str) -> Vec<Message> {
+        let outlets = self.app.publisher().fan_out.outlets.values().flatten();
+        let topics = outlets.map(|(_, outlet)| &outlet.topic).chain(&self.dead_letters);
+        let topics = BTreeSet::from_iter(topics.map(String::as_str));
+        let fits = |known: &&str| {
+            known.split_once('{').map_or(*known == topic, |(start, _)| topic.starts_with(start))
+        };
+        if !topics.iter().any(fits) {
+            panic!("nothing is sent to `{topic}`; {}", suggest::help(topic, topics, "the topics"));
+        }
         self.settle().await;
         self.broker.local.messages(topic)
     }
 
-    /// Makes the broker refuse the next `count` sends, each of one message.
+    /// Makes the broker refuse the next `count` sends, each of one message. From here on, the test
+    /// [expects failures](Setup::expect_failures).
     pub fn fail_next_sends(&self, count: usize) {
+        self.expects_failures.store(true, Ordering::Relaxed);
         self.broker.fail_next(count);
     }
 
     async fn journal(&self) -> Vec<Publication> {
-        let entries = self.journal.list(&Selection::default(), 0, i32::MAX as usize).await;
+        let entries = self.journal.store.list(&Selection::default(), 0, i32::MAX as usize).await;
         let (mut entries, mut seen) =
             (entries.expect("the test's database failed"), HashSet::new());
         // A time event is published once for each of its listeners.

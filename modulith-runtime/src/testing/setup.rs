@@ -4,6 +4,7 @@ use std::time::{Duration, SystemTime};
 use futures_util::future::LocalBoxFuture;
 
 use super::{Broker, Server, TestApp, TestDatabase, dependencies};
+use crate::publish::Journal;
 use crate::store::Store;
 use crate::{BoxError, Builder, Config, ManualClock, Module};
 
@@ -21,6 +22,7 @@ pub struct Setup<DB: TestDatabase> {
     time: SystemTime,
     server: Server,
     deadline: Duration,
+    expects_failures: bool,
 }
 
 impl<DB: TestDatabase> Setup<DB> {
@@ -35,6 +37,7 @@ impl<DB: TestDatabase> Setup<DB> {
             time,
             deadline: Duration::from_secs(10),
             server: Server::default(),
+            expects_failures: false,
         }
     }
 
@@ -61,7 +64,7 @@ impl<DB: TestDatabase> Setup<DB> {
         prepare: impl AsyncFnOnce(DB::Pool) -> Result<(), E> + 'static,
     ) -> Self {
         self.step(async |builder| {
-            prepare(builder.pool().clone()).await.map(|()| builder).map_err(Into::into)
+            prepare(builder.pool.clone()).await.map(|()| builder).map_err(Into::into)
         })
     }
 
@@ -91,6 +94,11 @@ impl<DB: TestDatabase> Setup<DB> {
         Self { deadline, ..self }
     }
 
+    /// Lets listeners fail without failing the test.
+    pub fn expect_failures(self) -> Self {
+        Self { expects_failures: true, ..self }
+    }
+
     fn step(
         mut self,
         step: impl AsyncFnOnce(Builder<DB>) -> Result<Builder<DB>, BoxError> + 'static,
@@ -107,21 +115,26 @@ impl<DB: TestDatabase> Setup<DB> {
     }
 
     async fn try_start(self) -> Result<TestApp<DB>, BoxError> {
-        let Self { modules, with_dependencies, steps, time, deadline, server } = self;
+        let Self { modules, with_dependencies, steps, time, deadline, server, expects_failures } =
+            self;
         let (pool, cleanup) = DB::create(&server).await?;
         let (clock, broker) = (ManualClock::starting_at(time), Broker::default());
         let mut builder = Builder::new(pool.clone()).clock(clock.clone()).transport(broker.clone());
         if let Some(modules) = modules {
             let needed = modules.iter().filter(|_| with_dependencies).map(dependencies::of);
             builder.modules = Some(needed.collect::<Result<Vec<_>, _>>()?.concat());
-            builder = builder.modules(modules);
+            builder = builder.only_modules(modules);
         }
         for step in steps {
             builder = step(builder).await?;
         }
         let apart = Config { table_prefix: JOURNAL_PREFIX.into(), ..builder.config.clone() };
-        let journal = Arc::new(DB::store(pool, &apart)?);
-        journal.migrate(true).await?;
+        let journal = Arc::new(Journal::<DB> {
+            store: DB::store(pool, &apart)?,
+            dropped: Default::default(),
+        });
+        journal.store.migrate(true).await?;
+        let subscriptions = builder.topology()?.subscriptions;
         builder.journal = Some(journal.clone());
         Ok(TestApp {
             app: builder.start().await?,
@@ -129,6 +142,8 @@ impl<DB: TestDatabase> Setup<DB> {
             clock,
             broker,
             deadline,
+            dead_letters: subscriptions.into_iter().filter_map(|it| it.dead_letter).collect(),
+            expects_failures: expects_failures.into(),
             _cleanup: cleanup,
         })
     }

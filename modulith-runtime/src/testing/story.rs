@@ -33,6 +33,10 @@ impl<DB: Database> TestApp<DB> {
             .into_iter()
             .partition(|row| matches!(row.status, Status::Failed | Status::Abandoned));
         let mut text = section("Published", published.collect());
+        let dropped = Vec::from_iter(self.journal.dropped().iter().map(|name| name.to_string()));
+        if !dropped.is_empty() {
+            text += &section("Dropped with a transaction that was not committed", dropped);
+        }
         for (heading, rows) in [("Failed", &failed), ("Waiting", &waiting)] {
             if !rows.is_empty() {
                 text += &section(heading, rows.iter().map(|row| self.fate(row)).collect());

@@ -67,7 +67,7 @@ impl Transport for Channel {
 
     async fn send(&self, topic: &str, messages: Vec<Message>) -> Result<(), BoxError> {
         for message in messages {
-            let for_subscribers = self.subscribers.keeps(topic).then(|| message.clone());
+            let for_subscribers = self.subscribers.has_subscribers(topic).then(|| message.clone());
             let (answer, answered) = oneshot::channel();
             let handover = Handover { topic: topic.into(), message, answer };
             self.sender.send(handover).await.map_err(|_| "the channel's receiver was dropped")?;
@@ -75,6 +75,10 @@ impl Transport for Channel {
             self.subscribers.send(topic, Vec::from_iter(for_subscribers)).await?;
         }
         Ok(())
+    }
+
+    fn subscriptions_in_process(&self, topic: &str) -> Option<Vec<String>> {
+        self.subscribers.subscriptions_in_process(topic)
     }
 
     async fn subscribe(&self, subscription: &Subscription) -> Result<Box<dyn Source>, BoxError> {

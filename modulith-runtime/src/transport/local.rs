@@ -16,7 +16,9 @@ const KEPT_BYTES: usize = 64 * 1024 * 1024;
 /// sender's row, so none is lost with the process, and a subscriber that fails holds up that key
 /// for the whole topic. It ignores filters.
 ///
-/// It keeps each topic's latest messages in memory: up to 100,000 of them, or 64 MiB.
+/// It reaches only this process, so every instance that delivers needs every subscriber.
+///
+/// It keeps the latest messages in memory: up to 100,000 of them, or 64 MiB.
 ///
 /// ```
 /// let broker = modulith_runtime::LocalBroker::new();
@@ -24,15 +26,16 @@ const KEPT_BYTES: usize = 64 * 1024 * 1024;
 /// ```
 #[derive(Clone, Default)]
 pub struct LocalBroker {
-    topics: Arc<Mutex<HashMap<String, Topic>>>,
+    state: Arc<Mutex<State>>,
 }
 
 #[derive(Default)]
-struct Topic {
-    messages: VecDeque<Message>,
+struct State {
+    /// Each with its topic.
+    messages: VecDeque<(String, Message)>,
     bytes: usize,
-    /// The instances on each subscription. One outlives its instances, as on a real broker.
-    subscriptions: BTreeMap<String, Vec<Pusher>>,
+    /// By topic, the instances on each subscription. One outlives its instances, as on a real broker.
+    subscriptions: HashMap<String, BTreeMap<String, Vec<Pusher>>>,
 }
 
 impl LocalBroker {
@@ -43,30 +46,33 @@ impl LocalBroker {
 
     /// The messages accepted for `topic`, oldest first.
     pub fn messages(&self, topic: &str) -> Vec<Message> {
-        self.lock().get(topic).map(|topic| topic.messages.clone().into()).unwrap_or_default()
+        self.lock().messages.iter().filter(|it| it.0 == topic).map(|it| it.1.clone()).collect()
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, Topic>> {
-        self.topics.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// One instance of each subscription, a running one if there is any.
     fn receivers(&self, topic: &str) -> Vec<(String, Pusher)> {
-        let topics = self.lock();
-        let subscriptions = topics.get(topic).into_iter().flat_map(|topic| &topic.subscriptions);
+        let state = self.lock();
+        let subscriptions = state.subscriptions.get(topic).into_iter().flatten();
         let receiver = |(name, pushers): (&String, &Vec<Pusher>)| {
             Some((name.clone(), pushers.iter().min_by_key(|it| it.is_closed())?.clone()))
         };
         subscriptions.filter_map(receiver).collect()
     }
 
+    pub(crate) fn has_subscribers(&self, topic: &str) -> bool {
+        !self.receivers(topic).is_empty()
+    }
+
     fn keep(&self, topic: &str, message: Message) {
-        let mut topics = self.lock();
-        let topic = topics.entry(topic.into()).or_default();
-        topic.bytes += message.size();
-        topic.messages.push_back(message);
-        while topic.messages.len() > KEPT_MESSAGES || topic.bytes > KEPT_BYTES {
-            topic.bytes -= topic.messages.pop_front().as_ref().map_or(0, Message::size);
+        let mut state = self.lock();
+        state.bytes += message.size();
+        state.messages.push_back((topic.into(), message));
+        while state.messages.len() > KEPT_MESSAGES || state.bytes > KEPT_BYTES {
+            state.bytes -= state.messages.pop_front().map_or(0, |(_, oldest)| oldest.size());
         }
     }
 }
@@ -100,15 +106,15 @@ impl Transport for LocalBroker {
         Ok(())
     }
 
-    fn keeps(&self, topic: &str) -> bool {
-        !self.receivers(topic).is_empty()
+    fn subscriptions_in_process(&self, topic: &str) -> Option<Vec<String>> {
+        Some(self.receivers(topic).into_iter().map(|(name, _)| name).collect())
     }
 
     async fn subscribe(&self, subscription: &Subscription) -> Result<Box<dyn Source>, BoxError> {
         let (pusher, source) = Pusher::with_source();
-        let mut topics = self.lock();
-        let topic = topics.entry(subscription.topic.clone()).or_default();
-        let pushers = topic.subscriptions.entry(subscription.name.clone()).or_default();
+        let mut state = self.lock();
+        let of_topic = state.subscriptions.entry(subscription.topic.clone()).or_default();
+        let pushers = of_topic.entry(subscription.name.clone()).or_default();
         pushers.retain(|pusher| !pusher.is_closed());
         pushers.push(pusher);
         Ok(source)

@@ -68,9 +68,11 @@ pub trait Transport: Send + Sync + 'static {
     /// - Mark an error with [`permanent`](crate::permanent) if no resend can succeed.
     async fn send(&self, topic: &str, messages: Vec<Message>) -> Result<(), BoxError>;
 
-    /// Whether what `topic` has accepted outlives this process. If not, a dead letter is stored too.
-    fn keeps(&self, _topic: &str) -> bool {
-        true
+    /// For a broker that lives in the process: the only subscriptions of `topic` that it can reach.
+    /// A message that would miss another instance's is not sent, and a dead letter that none takes
+    /// is stored too.
+    fn subscriptions_in_process(&self, _topic: &str) -> Option<Vec<String>> {
+        None
     }
 
     /// Opens a subscription, at start. As in [`prepare`](Self::prepare), an error stops the start.
@@ -125,6 +127,7 @@ impl Guarantees {
 }
 
 /// Begins the id of the listener that sends to a topic.
+#[doc(hidden)]
 pub const TOPIC_LISTENER: &str = "topic:";
 /// Begins the id of the listener that holds a subscription's abandoned messages.
 pub(crate) const SUBSCRIPTION_LISTENER: &str = "subscription:";

@@ -86,7 +86,7 @@ pub struct Subscription {
 
 impl Subscription {
     /// One with the default options.
-    pub(crate) fn new(name: &str, topic: &str) -> Self {
+    pub fn new(name: &str, topic: &str) -> Self {
         let config = crate::Config::default();
         Self {
             name: name.into(),

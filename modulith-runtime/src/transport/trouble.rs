@@ -21,7 +21,7 @@ impl Trouble {
     }
 
     /// Receiving works.
-    pub fn is_over(&self) {
+    pub fn recovered(&self) {
         if self.quiet.close() {
             tracing::info!(subscription = self.subscription, "receiving works again");
         }

@@ -2,8 +2,8 @@
 
 use lapin::options::*;
 use lapin::types::{AMQPValue, FieldTable};
-use modulith::amqp::RabbitMq;
 use modulith::jms::Jms;
+use modulith::rabbitmq::RabbitMq;
 use modulith::testing::conformance::{self, Broker};
 use modulith::transport::{Message, Subscription, Transport};
 
@@ -206,6 +206,28 @@ async fn on_rabbitmq_a_message_that_reaches_no_queue_is_a_failure() {
     long.key = Some("k".repeat(256));
     let error = rabbit.transport().await.send("any", vec![long]).await.unwrap_err();
     assert!(error.to_string().contains("a key has at most 255 bytes"), "{error}");
+}
+
+#[apply(on_rabbitmq)]
+async fn a_rabbitmq_queue_follows_a_new_filter_and_is_not_read_if_it_keeps_no_order() {
+    logs::capture();
+    let (rabbit, name) = (Rabbit(Server::new().await), format!("changed-{}", uuid::Uuid::now_v7()));
+    let transport = rabbit.transport().await;
+    let mut subscription = Subscription::new(&name, &name);
+    subscription.ordered = false;
+    for filter in [None, Some("eu.*".into())] {
+        subscription.filter = filter;
+        transport.subscribe(&subscription).await.unwrap().close().await;
+    }
+    for (key, is_routed) in [("eu.1", true), ("us.1", false)] {
+        let mut message = Message::new("{}");
+        message.key = Some(key.into());
+        assert_eq!(transport.send(&name, vec![message]).await.is_ok(), is_routed);
+    }
+
+    subscription.ordered = true;
+    let _source = transport.subscribe(&subscription).await.unwrap();
+    logs::until_line_with(&[&name, "exists with other arguments"]).await;
 }
 
 #[test]

@@ -77,7 +77,7 @@ async fn takes_effect_once_and_in_order(module: Module, broker: &impl Broker) {
 
     broker.set_reachable(false);
     publish(&app, jobs(40..80)).await;
-    eventually("a failed send", async || count(&app, Filter::failed()).await > 0).await;
+    eventually("a failed send", async || count(&app, Filter::failing()).await > 0).await;
     assert!(count(&app, Filter::completed().event_type("Parcel")).await <= 40);
     broker.set_reachable(true);
     probe.until_succeeded(50).await;

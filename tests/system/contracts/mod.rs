@@ -9,7 +9,8 @@ use modulith::transport::Topology;
 use modulith::{Builder, Module, Modulith};
 
 pub fn builder(module: Module) -> Builder<sqlx::Sqlite> {
-    Modulith::builder(sqlx::SqlitePool::connect_lazy("sqlite::memory:").unwrap()).modules([module])
+    Modulith::builder(sqlx::SqlitePool::connect_lazy("sqlite::memory:").unwrap())
+        .only_modules([module])
 }
 
 pub fn topology(module: Module) -> Topology {

@@ -103,8 +103,11 @@ impl Shop {
     pub async fn open(access: Access) -> Self {
         let (db, mended, broker) = (Fixture::new().await, Gate::default(), LocalBroker::new());
         let modules = [payments::MODULE, inventory::MODULE, mail::MODULE, shipping::MODULE];
-        let builder =
-            || db.builder(orders::MODULE, &Probe::default()).modules(modules).state(mended.clone());
+        let builder = || {
+            db.builder(orders::MODULE, &Probe::default())
+                .only_modules(modules)
+                .state(mended.clone())
+        };
         let start = async || builder().transport(broker.clone()).start().await.unwrap();
         let (app, _peer) = (start().await, start().await);
         // Every topic that is linked has a listener, those of the other tests too.

@@ -12,7 +12,8 @@ use crate::contracts::{assert_matches_file, avro, builder};
 const APPLICATION: &str = "shop@shop.iam.gserviceaccount.com";
 
 fn exports() -> [(&'static str, Builder, Topology); 2] {
-    let mut with_avro = builder(everything::MODULE).modules([avro::MODULE]).topology().unwrap();
+    let mut with_avro =
+        builder(everything::MODULE).only_modules([avro::MODULE]).topology().unwrap();
     with_avro.topics.retain(|topic| !topic.name.starts_with("invoices-"));
     with_avro.subscriptions.retain(|it| !it.topic.starts_with("invoices-"));
     with_avro.subscriptions[0].exactly_once = true;

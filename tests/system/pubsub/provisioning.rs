@@ -146,8 +146,8 @@ mod pubsub_emulator {
     async fn provisioning_is_idempotent_and_follows_changes() {
         let emulator = Emulator::new();
         let pubsub = emulator.transport(&emulator.host).connect().await.unwrap();
-        let builder =
-            crate::contracts::builder(everything::MODULE).modules([crate::contracts::avro::MODULE]);
+        let builder = crate::contracts::builder(everything::MODULE)
+            .only_modules([crate::contracts::avro::MODULE]);
         let mut topology = builder.topology().unwrap();
         assert!(pubsub.provision(&topology).await.unwrap().created.len() >= 17);
         assert_eq!(pubsub.provision(&topology).await.unwrap().to_string(), "nothing to change\n");

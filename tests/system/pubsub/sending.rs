@@ -43,7 +43,7 @@ macro_rules! ten_thousand_events {
         let (db, emulator) = (Fixture::new().await, Emulator::new());
         let transport = emulator.transport(&emulator.host).connect().await.unwrap();
         let app = Modulith::builder(db.pool.clone())
-            .modules([MODULE])
+            .only_modules([MODULE])
             .transport(transport)
             .start()
             .await
@@ -166,7 +166,7 @@ mod pubsub_emulator {
         proxy.go_down();
         let app = start(&db, emulator.transport(&proxy.address)).await;
         publish(&app, (0..20).map(|number| order(1, number))).await;
-        until_count(&app, Filter::failed(), 1).await;
+        until_count(&app, Filter::failing(), 1).await;
         assert_eq!(count(&app, Filter::incomplete()).await, 20);
 
         proxy.come_up();
@@ -181,7 +181,7 @@ mod pubsub_emulator {
         let app = start(&db, emulator.transport(&proxy.address)).await;
         proxy.set_rule(|_| Action::GoSilent);
         publish(&app, [order(1, 0)]).await;
-        until_count(&app, Filter::failed(), 1).await;
+        until_count(&app, Filter::failing(), 1).await;
 
         // The silent connection stays open, as behind a firewall that has forgotten it.
         proxy.come_up();
@@ -193,22 +193,22 @@ mod pubsub_emulator {
         let (db, emulator) = (Fixture::new().await, Emulator::new());
         let app = start(&db, emulator.transport(&emulator.host).provision_emulator(false)).await;
         publish(&app, (0..5).map(|number| order(1, number))).await;
-        until_count(&app, Filter::failed(), 1).await;
-        let reason = rows(&app, Filter::failed()).await.remove(0).last_error.unwrap();
+        until_count(&app, Filter::failing(), 1).await;
+        let reason = rows(&app, Filter::failing()).await.remove(0).last_error.unwrap();
         assert!(reason.contains("topics/order-events` does not exist; create it"), "{reason}");
 
         // Paused only so that nothing is sent before the subscription exists.
-        app.operations().pause("topic:order-events").await.unwrap();
+        app.operations().pause(&["topic:order-events"]).await.unwrap();
         app.shutdown().await.unwrap();
         emulator.create_topic(TOPIC).await;
         emulator.subscribe(TOPIC).await;
         let app = start(&db, emulator.transport(&emulator.host).provision_emulator(false)).await;
-        app.operations().resume("topic:order-events").await.unwrap();
+        app.operations().resume(&["topic:order-events"]).await.unwrap();
         assert_eq!(numbers(&emulator.receive(TOPIC, 5).await), upto(5));
 
         emulator.delete_topic(TOPIC).await;
         publish(&app, [order(1, 5)]).await;
-        until_count(&app, Filter::failed(), 1).await;
+        until_count(&app, Filter::failing(), 1).await;
         emulator.create_topic(TOPIC).await;
         drained(&app).await;
     }
@@ -234,7 +234,7 @@ mod pubsub_emulator {
         });
         publish(&app, (0..4).map(|number| order(1, number))).await;
         let mut messages = emulator.receive(TOPIC, 1).await;
-        until_count(&app, Filter::failed(), 1).await;
+        until_count(&app, Filter::failing(), 1).await;
         assert_eq!(count(&app, Filter::incomplete()).await, 4);
 
         proxy.come_up();

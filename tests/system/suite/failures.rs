@@ -175,7 +175,7 @@ mod after {
         ByDrone { n: i64 },
     }
 
-    #[module_listener(group = "tracking")]
+    #[module_listener(group = "tracking", unordered)]
     async fn follow(
         event: Dispatched,
         delivery: Delivery,
@@ -213,7 +213,7 @@ async fn old_rows_reach_a_grown_event_and_a_broken_row_fails_alone() {
     let app = db.builder(after::MODULE, &probe).backoff(HOUR..HOUR).start().await.unwrap();
     idle(&app).await;
     assert_eq!(probe.succeeded_sorted(), [0, 2]);
-    let reason = rows(&app, Filter::failed()).await.remove(0).last_error.unwrap();
+    let reason = rows(&app, Filter::failing()).await.remove(0).last_error.unwrap();
     assert!(
         reason.starts_with("cannot read the stored `Shipped`: unknown variant `card-4111`"),
         "{reason}"
@@ -276,7 +276,7 @@ async fn an_outage_does_not_rewrite_the_backlog_and_ends_by_itself() {
     let probed_the_far_end =
         |log: &crate::support::probe::Log| log.started.iter().any(|call| call.n == 4_990);
     probe.until("ten probes of the newest keys", probed_the_far_end).await;
-    assert!(count(&app, Filter::failed()).await < 1_200);
+    assert!(count(&app, Filter::failing()).await < 1_200);
 
     over.open();
     drained(&app).await;

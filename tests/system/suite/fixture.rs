@@ -36,7 +36,7 @@ impl Fixture {
 
     pub async fn publisher(&self, module: Module) -> Modulith<Db> {
         Modulith::builder(self.pool.clone())
-            .modules([module])
+            .only_modules([module])
             .role(Role::Publisher)
             .start()
             .await
@@ -79,7 +79,7 @@ impl Fixture {
 /// A builder whose retries and polls are quick.
 pub fn builder_on(pool: Pool, module: Module, probe: &Probe) -> Builder<Db> {
     Modulith::builder(pool)
-        .modules([module])
+        .only_modules([module])
         .state(probe.clone())
         .backoff(ms(5)..ms(50))
         .poll_interval(ms(100))

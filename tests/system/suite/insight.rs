@@ -32,7 +32,7 @@ async fn a_report_tells_what_waits_what_fails_and_what_that_holds_up() {
     tx.publish_after(HOUR, job(4)).await.unwrap();
     tx.commit().await.unwrap();
     idle(&app).await;
-    app.operations().pause("plain").await.unwrap();
+    app.operations().pause(&["plain"]).await.unwrap();
     clock.advance(ms(2));
     publish(&app, [job(5)]).await;
     clock.advance(ms(1));
@@ -79,11 +79,11 @@ async fn health_names_each_problem_until_it_is_mended() {
 
     publish(&app, [job(-1)]).await;
     idle(&app).await;
-    operations.pause("plain").await.unwrap();
+    operations.pause(&["plain"]).await.unwrap();
     assert_eq!(problems(&app).await, [ProblemKind::Abandoned, ProblemKind::Paused]);
     assert_eq!(app.health().await.status, HealthStatus::Degraded);
-    operations.discard(&Filter::failed(), "void").await.unwrap();
-    operations.resume("plain").await.unwrap();
+    operations.discard(&Filter::failing(), "void").await.unwrap();
+    operations.resume(&["plain"]).await.unwrap();
     assert_eq!(problems(&app).await, []);
 
     app.shutdown().await.unwrap();

@@ -124,11 +124,15 @@ mod audit {
 #[apply(scenario)]
 async fn old_new_and_publishing_instances_run_together_and_a_missed_listener_is_reported() {
     let (db, probe) = (Fixture::new().await, Probe::default());
-    let old =
-        db.builder(plain::MODULE, &probe).modules([events_only::MODULE]).start().await.unwrap();
+    let old = db
+        .builder(plain::MODULE, &probe)
+        .only_modules([events_only::MODULE])
+        .start()
+        .await
+        .unwrap();
     let new_code = [plain::MODULE, events_only::MODULE, audit::MODULE];
     let web = Modulith::builder(db.pool.clone())
-        .modules(new_code)
+        .only_modules(new_code)
         .role(Role::Publisher)
         .start()
         .await
@@ -143,7 +147,7 @@ async fn old_new_and_publishing_instances_run_together_and_a_missed_listener_is_
     );
     assert_eq!(count(&old, Filter::orphaned()).await, 0);
 
-    let new = db.builder(plain::MODULE, &probe).modules(new_code).start().await.unwrap();
+    let new = db.builder(plain::MODULE, &probe).only_modules(new_code).start().await.unwrap();
     drained(&new).await;
     assert_eq!(probe.succeeded_sorted(), (-1..50).collect::<Vec<_>>());
     let listeners = new.operations().listeners().await.unwrap();

@@ -99,7 +99,8 @@ async fn a_scenario_waits_for_what_follows_from_its_own_stimulus() {
 
 #[apply(scenario)]
 async fn the_clock_fires_retries_delayed_events_and_time_events() {
-    let app = till().starting_at(SystemTime::UNIX_EPOCH + 24_000 * HOUR).start().await;
+    let app =
+        till().expect_failures().starting_at(SystemTime::UNIX_EPOCH + 24_000 * HOUR).start().await;
     let mut tx = app.begin().await.unwrap();
     tx.publish(job(-1)).await.unwrap();
     tx.publish_after(HOUR, job(2)).await.unwrap();
@@ -127,7 +128,7 @@ async fn the_broker_fails_on_demand_and_shows_the_wire() {
 
 #[apply(scenario)]
 async fn a_failed_assertion_tells_what_was_published_and_what_failed() {
-    let app = till().start().await;
+    let app = till().expect_failures().start().await;
     app.publish(keyed("a", -1)).await;
     let scenario = app.publish(keyed("a", 2)).await.within(ms(20));
     app.settle().await;
@@ -135,6 +136,9 @@ async fn a_failed_assertion_tells_what_was_published_and_what_failed() {
 Published:
   Job {\"key\":\"a\",\"n\":-1}
   Job {\"key\":\"a\",\"n\":2}
+
+Dropped with a transaction that was not committed:
+  Receipt
 
 Failed:
   till on Job, due once the clock has advanced by 1m: the drawer is stuck
@@ -144,7 +148,10 @@ Waiting:
 ";
     for (message, expected) in [
         (panic_of(scenario.event::<Receipt>()).await, "waited 20ms in vain for a `Receipt`"),
-        (panic_of(app.assert_no_failures()).await, "expected no listener to have failed"),
+        (
+            panic_of(app.assert_no_failures()).await,
+            "expected no listener to have failed; if the test means one to, call `expect_failures()` on its setup",
+        ),
         (
             panic_of(async { app.published::<Job>().await.matching(|it| it.n > 5).assert_one() })
                 .await,
@@ -159,4 +166,17 @@ Waiting:
     }
     let unlisted = panic_of(till().with_dependencies().start()).await;
     assert!(unlisted.contains("lists no dependencies"), "{unlisted}");
+}
+
+#[apply(scenario)]
+async fn a_slip_or_a_failing_listener_fails_a_test_that_would_otherwise_pass() {
+    let app = till().start().await;
+    let slip = panic_of(app.sent("kit-receits")).await;
+    assert!(slip.ends_with("did you mean `kit-receipts`?"), "{slip}");
+    let slip = panic_of(app.receive("kit-web-orders", "Orderd", 1)).await;
+    assert!(slip.contains("no subscriber of `kit-web-orders` takes the type `Orderd`"), "{slip}");
+
+    app.publish(job(-1)).await;
+    let failure = panic_of(app.published::<Receipt>()).await;
+    assert!(failure.contains("the drawer is stuck"), "{failure}");
 }

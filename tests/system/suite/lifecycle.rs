@@ -113,7 +113,8 @@ async fn each_completion_mode_puts_completed_rows_in_its_place() {
         (CompletionMode::Archive, 0, 10),
     ] {
         let db = Fixture::new().await;
-        let builder = db.builder(plain::MODULE, &Probe::default()).modules([transactional::MODULE]);
+        let builder =
+            db.builder(plain::MODULE, &Probe::default()).only_modules([transactional::MODULE]);
         let app = builder.completion_mode(mode).start().await.unwrap();
         publish(&app, (0..5).map(job)).await;
         idle(&app).await;

@@ -1,6 +1,7 @@
 //! The tests that every store must pass. `super::Db` is the store's database.
 
 mod command_line;
+mod deploys;
 mod failures;
 pub mod fixture;
 pub mod insight;
@@ -14,6 +15,7 @@ mod processes;
 mod publishing;
 mod scale;
 mod schema;
+mod stored;
 pub mod subscribers;
 mod time_events;
 mod transactions;

@@ -29,25 +29,26 @@ async fn rows_are_listed_in_pages_and_counted_by_filter() {
     }
     assert_eq!(ids, (1..=25).collect::<Vec<_>>());
 
-    let counts = operations.counts().await.unwrap();
-    assert_eq!(
-        [
-            counts.incomplete,
-            counts.failed,
-            counts.abandoned,
-            counts.completed,
-            counts.stale,
-            counts.orphaned
-        ],
-        [2, 1, 1, 23, 0, 0]
-    );
     let row = operations.get(3).await.unwrap().unwrap();
     for (filter, expected) in [
+        (Filter::incomplete(), 2),
+        (Filter::failing(), 1),
+        (Filter::abandoned(), 1),
+        (Filter::completed(), 23),
+        (Filter::stale(), 0),
+        (Filter::orphaned(), 0),
+        // A second condition of one kind narrows too.
+        (Filter::all().min_age(HOUR).min_age(ms(0)), 0),
+        (Filter::all().finished_for(HOUR).finished_for(ms(0)), 0),
+        (Filter::all().key("1").key("2"), 0),
+        (Filter::all().key("2").key("2"), 3),
+        (Filter::all().error("no such*").error("*"), 0),
+        (Filter::all().event_id(uuid::Uuid::nil()).event_id(row.event_id), 0),
         (Filter::all().event_id(row.event_id), 1),
         (Filter::completed().key("2"), 3),
         (Filter::incomplete().listener("plain").event_type("Job"), 2),
         (Filter::all().event_type("Other"), 0),
-        (Filter::failed().status(Status::Completed), 0),
+        (Filter::failing().status(Status::Completed), 0),
         (Filter::all().min_age(HOUR), 0),
         (Filter::all().min_age(Duration::MAX), 0),
         (Filter::all().published_since(SystemTime::now() + HOUR), 0),
@@ -95,7 +96,7 @@ async fn resubmit_heeds_age_and_batch_size_and_looks_past_rejected_rows() {
     idle(&app).await;
     mended.open();
 
-    let (operations, old) = (app.operations(), Filter::failed().min_age(HOUR));
+    let (operations, old) = (app.operations(), Filter::failing().min_age(HOUR));
     let is_late =
         |row: &Publication| serde_json::from_str::<Job>(&row.serialized_event).unwrap().n >= -10;
     assert_eq!(operations.resubmit_where(&old, 5, is_late).await.unwrap(), 5);
@@ -105,7 +106,7 @@ async fn resubmit_heeds_age_and_batch_size_and_looks_past_rejected_rows() {
     idle(&app).await;
     assert_eq!(operations.resubmit(&old).await.unwrap(), 490);
     idle(&app).await;
-    assert_eq!(count(&app, Filter::failed()).await, 2);
+    assert_eq!(count(&app, Filter::failing()).await, 2);
 }
 
 #[apply(scenario)]
@@ -136,7 +137,7 @@ async fn replay_inserts_new_rows_with_the_old_event_ids() {
     let (db, probe) = (Fixture::new().await, Probe::default());
     let old = db
         .builder(plain::MODULE, &probe)
-        .modules([lazy::MODULE])
+        .only_modules([lazy::MODULE])
         .completion_mode(CompletionMode::Archive)
         .start()
         .await
@@ -151,8 +152,12 @@ async fn replay_inserts_new_rows_with_the_old_event_ids() {
 
     let newcomer = Probe::default();
     let new = db.start(transactional::MODULE, &newcomer).await;
-    assert_eq!(new.operations().replay_to(&Filter::all(), "transactional").await.unwrap(), 2);
-    idle(&new).await;
+    let too_many = new.operations().replay_to(&Filter::all().at_most(1), "transactional").await;
+    assert!(too_many.unwrap_err().to_string().contains("1 were agreed to"));
+    for (filter, new_to_it) in [(Filter::ids([1]), 1), (Filter::all(), 1), (Filter::all(), 0)] {
+        assert_eq!(new.operations().replay_to(&filter, "transactional").await.unwrap(), new_to_it);
+        idle(&new).await;
+    }
     assert_eq!(newcomer.succeeded_sorted(), [1, 3]);
     assert_eq!(
         rows(&new, Filter::all().event_id(newcomer.calls()[0].delivery.event_id())).await.len(),
@@ -182,8 +187,12 @@ async fn rows_of_a_renamed_listener_follow_its_id_or_are_reported_and_reassigned
     old.shutdown().await.unwrap();
     assert_eq!(count(&old, Filter::orphaned()).await, 0, "a stopped application has no orphans");
 
-    let app =
-        db.builder(plain::MODULE, &probe).modules([transactional::MODULE]).start().await.unwrap();
+    let app = db
+        .builder(plain::MODULE, &probe)
+        .only_modules([transactional::MODULE])
+        .start()
+        .await
+        .unwrap();
     idle(&app).await;
     assert_eq!((probe.succeeded(), count(&app, Filter::orphaned()).await), (upto(3), 3));
     let orphan = format!("{}::unpinned", old_name::MODULE.path());
@@ -202,7 +211,7 @@ async fn a_paused_listener_waits_on_all_instances_and_across_restarts() {
     let (first, second) =
         (db.start(plain::MODULE, &probe).await, db.start(plain::MODULE, &probe).await);
     let operations = Modulith::builder(db.pool.clone()).operations().await.unwrap();
-    operations.pause("plain").await.unwrap();
+    operations.pause(&["plain"]).await.unwrap();
     publish(&first, (0..100).map(|n| keyed(n % 20, n))).await;
     idle(&second).await;
     first.shutdown().await.unwrap();
@@ -210,10 +219,10 @@ async fn a_paused_listener_waits_on_all_instances_and_across_restarts() {
     db.until_balanced(2).await;
     assert_eq!((probe.started(), operations.listeners().await.unwrap()[0].paused), (vec![], true));
 
-    operations.resume("plain").await.unwrap();
+    operations.resume(&["plain"]).await.unwrap();
     drained(&third).await;
     probe.assert_key_order();
-    assert!(matches!(operations.pause("unheard of").await, Err(Error::Refused(_))));
+    assert!(matches!(operations.pause(&["unheard of"]).await, Err(Error::Refused(_))));
 }
 
 #[apply(scenario)]
@@ -238,7 +247,7 @@ async fn each_staleness_limit_works_alone() {
     publish(&app, [job(0)]).await;
     until_count(&app, Filter::all().status(Status::Processing), 1).await;
     publish(&app, [job(1)]).await;
-    app.operations().resubmit(&Filter::failed()).await.unwrap();
+    app.operations().resubmit(&Filter::failing()).await.unwrap();
     clock.advance(HOUR);
 
     let stale = async |published, processing, resubmitted| {

@@ -174,14 +174,16 @@ async fn a_failed_batch_is_split_down_to_the_event_at_fault() {
     let expected: Vec<_> = (-100..100).filter(|n| !behind_the_fault(n)).collect();
     assert_eq!(db.sorted_effects().await, expected);
     assert_eq!(probe.calls().iter().map(|call| call.batch).max(), Some(50));
-    let [at_fault] = &rows(&app, Filter::failed()).await[..] else { panic!("one row is at fault") };
+    let [at_fault] = &rows(&app, Filter::failing()).await[..] else {
+        panic!("one row is at fault")
+    };
     assert_eq!(
         (&*at_fault.serialized_event, at_fault.completion_attempts),
         (r#"{"key":"0","n":0}"#, 1)
     );
 
     mended.open();
-    app.operations().resubmit(&Filter::failed()).await.unwrap();
+    app.operations().resubmit(&Filter::failing()).await.unwrap();
     drained(&app).await;
     assert_eq!(db.effects().await.len(), 200);
     probe.assert_key_order();

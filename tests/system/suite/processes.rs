@@ -110,13 +110,13 @@ async fn only_the_event_that_aborts_the_process_is_abandoned() {
     let db = ledger().await;
     let mut publisher = Node::start(&db.place.url, &[QUICK]).await;
     let operations = Modulith::builder(db.pool.clone()).operations().await.unwrap();
-    operations.pause("journal").await.unwrap();
+    operations.pause(&["journal"]).await.unwrap();
     for account in 0..10 {
         publisher.tell(&format!("publish {account} 5")).await;
     }
     publisher.tell("stop").await;
     publisher.until_it_says("stopped").await;
-    operations.resume("journal").await.unwrap();
+    operations.resume(&["journal"]).await.unwrap();
 
     let (mut node, mut deaths) = (Node::spawn(&db.place.url, &[QUICK, ("ABORT_SEQ", "3")]), 0);
     eventually("all but the fatal event and those behind it", async || {
@@ -124,8 +124,8 @@ async fn only_the_event_that_aborts_the_process_is_abandoned() {
             deaths += 1;
             node = Node::spawn(&db.place.url, &[QUICK, ("ABORT_SEQ", "3")]);
         }
-        let counts = operations.counts().await.unwrap();
-        (counts.incomplete, counts.abandoned) == (3, 1)
+        let count = async |filter| operations.count(&filter).await.unwrap();
+        (count(Filter::incomplete()).await, count(Filter::abandoned()).await) == (3, 1)
     })
     .await;
 

@@ -39,7 +39,7 @@ async fn every_listener_gets_a_row_with_the_same_event_id() {
     let (db, probe, clock) = (Fixture::new().await, Probe::default(), frozen_clock());
     let app = db
         .builder(plain::MODULE, &probe)
-        .modules([transactional::MODULE])
+        .only_modules([transactional::MODULE])
         .clock(clock.clone())
         .start()
         .await

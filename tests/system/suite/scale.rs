@@ -15,7 +15,7 @@ enum Rows {
 
 /// A database with `count` rows for the plain listener, and no connection open.
 async fn with_rows(count: i64, kind: Rows) -> Fixture {
-    let db = Fixture::new().await;
+    let db = Fixture::at(Db::quiet_place().await).await;
     let publisher = db.publisher(plain::MODULE).await;
     publish(&publisher, (0..count).map(|n| keyed(n % 1_000, n))).await;
     publisher.shutdown().await.unwrap();
@@ -62,7 +62,7 @@ async fn a_large_history_adds_nothing_to_the_work_of_delivery() {
                 Ok(())
             });
             let app = builder_on(pool, plain::MODULE, &probe)
-                .modules([transactional::MODULE])
+                .only_modules([transactional::MODULE])
                 .start()
                 .await
                 .unwrap();

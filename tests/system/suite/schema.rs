@@ -25,9 +25,13 @@ async fn instances_that_migrate_together_all_start() {
 }
 
 #[apply(scenario)]
-async fn a_newer_schema_is_refused() {
+async fn a_newer_schema_is_refused_unless_it_breaks_nothing() {
     let db = Fixture::new().await;
     let column = if Db::KIND == Kind::Mongo { "_id" } else { "version" };
+    let mut tx = db.publisher(plain::MODULE).await.begin().await.unwrap();
+    Db::insert(tx.conn(), "modulith_version", &[(column, 10), ("breaking", 0)]).await.unwrap();
+    tx.commit().await.unwrap();
+
     let mut tx = db.publisher(plain::MODULE).await.begin().await.unwrap();
     Db::insert(tx.conn(), "modulith_version", &[(column, 9)]).await.unwrap();
     tx.commit().await.unwrap();

@@ -343,9 +343,9 @@ async fn attributes_travel_on_to_the_events_that_a_subscriber_publishes() {
 async fn a_paused_subscription_handles_nothing() {
     let (db, probe) = (Fixture::new().await, Probe::default());
     let (app, broker) = start(&db, in_transaction::MODULE, &probe).await;
-    app.operations().pause("subscription:parcels-sub").await.unwrap();
+    app.operations().pause(&["subscription:parcels-sub"]).await.unwrap();
     assert!(!broker.offer(parcel("a", 1)).await);
-    app.operations().resume("subscription:parcels-sub").await.unwrap();
+    app.operations().resume(&["subscription:parcels-sub"]).await.unwrap();
     assert!(broker.offer(parcel("a", 1)).await);
     assert_eq!(Vec::from_iter(probe.calls().iter().map(|call| call.delivery.attempt())), [1]);
 }
@@ -371,4 +371,24 @@ async fn the_inbox_forgets_on_request_and_after_its_retention() {
     offer_both().await;
     assert_eq!(db.effects().await, [1, 2, 2, 1]);
     assert!(app.operations().forget_inbox("parcel-sub", clock.now()).await.is_err());
+}
+
+mod any_type {
+    use super::*;
+    selectable!();
+
+    #[subscriber("any-sub", topic = "parcels", dedupe = n)]
+    async fn hear(message: Numbered, tx: &mut Tx<Db>) -> sqlx::Result<()> {
+        write_effect(tx, message.n).await
+    }
+}
+
+#[apply(scenario)]
+async fn two_types_with_one_business_key_are_no_duplicates() {
+    let db = Fixture::new().await;
+    let (_app, broker) = start(&db, any_type::MODULE, &Probe::default()).await;
+    for name in ["Placed", "Shipped", "Shipped"] {
+        assert!(broker.offer(with_attribute(parcel("a", 7), "eventType", name)).await);
+    }
+    assert_eq!(db.effects().await, [7, 7]);
 }

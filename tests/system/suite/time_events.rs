@@ -199,7 +199,8 @@ async fn a_time_listener_needs_an_id_and_its_panic_stops_nothing_else() {
     let error = world.builder(careless::MODULE, "UTC").start().await.unwrap_err();
     assert!(error.to_string().contains("give it an `id`"), "{error}");
 
-    let app = world.builder(jumpy::MODULE, "UTC").modules([plain::MODULE]).start().await.unwrap();
+    let app =
+        world.builder(jumpy::MODULE, "UTC").only_modules([plain::MODULE]).start().await.unwrap();
     world.clock.advance(HOUR);
     logs::until_line_with(&["publishing time events failed", "startled"]).await;
     publish(&app, [job(1)]).await;

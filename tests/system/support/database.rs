@@ -8,6 +8,7 @@ use modulith::testing::{Cleanup, Server, TestDatabase};
 use sqlx::pool::PoolOptions;
 use sqlx::{AssertSqlSafe, Connection, Executor, MySql, PgConnection, Postgres, Row, Sqlite};
 
+use super::cluster::Cluster;
 use super::{eventually, server_url};
 use crate::tables::{Tables, with_wal};
 
@@ -47,6 +48,11 @@ pub trait TestDb: Tables + TestDatabase {
     fn server() -> Server;
 
     async fn place() -> Place;
+
+    /// A place whose [work](Self::work_of) does not depend on other tests.
+    async fn quiet_place() -> Place {
+        Self::place().await
+    }
 
     /// Brings the planner's statistics up to date.
     async fn analyze(pool: &Self::Pool);
@@ -107,14 +113,13 @@ impl TestDb for Postgres {
         Place::on(&server_url("DATABASE_URL")).await
     }
 
+    /// A long transaction in any of a server's databases holds back the floors of reads.
+    async fn quiet_place() -> Place {
+        let cluster = Cluster::new();
+        Place { url: cluster.url(), _cleanup: Some(Cleanup::new(async { drop(cluster) })) }
+    }
+
     async fn analyze(pool: &Self::Pool) {
-        // Until then dead rows stay in the indexes, and other tests' transactions count too.
-        let now: i64 = sqlx::query_scalar("SELECT txid_current()").fetch_one(pool).await.unwrap();
-        let oldest = "SELECT txid_snapshot_xmin(txid_current_snapshot())";
-        eventually("older transactions to end", async || {
-            sqlx::query_scalar::<_, i64>(oldest).fetch_one(pool).await.unwrap() > now
-        })
-        .await;
         pool.execute("VACUUM ANALYZE").await.unwrap();
     }
 

@@ -4,6 +4,7 @@ pub mod browser;
 pub mod cluster;
 pub mod command;
 pub mod database;
+pub mod dump;
 pub mod emulator;
 pub mod logs;
 pub mod node;

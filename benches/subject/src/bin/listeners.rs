@@ -60,7 +60,7 @@ impl<DB: Driver> Variant for Listening<DB> {
     }
 
     async fn wire(builder: Builder<DB>, spec: &Spec) -> Result<Builder<DB>> {
-        Ok(builder.modules([match (spec.handler, spec.store) {
+        Ok(builder.only_modules([match (spec.handler, spec.store) {
             (Handler::CountFiveTimes, _) => five::MODULE,
             (Handler::Write, Store::Postgres) => postgres::MODULE,
             (Handler::Write, Store::Sqlite) => sqlite::MODULE,

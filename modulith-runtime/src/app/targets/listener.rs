@@ -3,9 +3,9 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::invoker::{Inputs, Invoker};
 use crate::dispatcher::{Delivered, Target};
-use crate::handler::{Fault, HandlerDef, ListenerDef};
+use crate::handler::{Fault, HandlerDef, ListenerDef, Transaction};
 use crate::publish::Handled;
-use crate::store::Row;
+use crate::store::{Row, Transactions};
 use crate::{BoxError, Database, Delivery};
 
 /// Gives a listener's rows to the handler of their type.
@@ -18,6 +18,11 @@ pub(in crate::app) struct ListenerTarget<DB: Database> {
 impl<DB: Database> Target for ListenerTarget<DB> {
     async fn reserve(&self, first: &Row) -> Option<OwnedSemaphorePermit> {
         self.invoker.reserve(self.handler(first).ok()?).await
+    }
+
+    fn minds_marks(&self, first: &Row) -> bool {
+        self.invoker.shared.publisher.store.handlers_use_snapshots()
+            && self.handler(first).is_ok_and(|it| it.transaction() == Some(Transaction::Eager))
     }
 
     async fn deliver(

@@ -1,9 +1,11 @@
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Agreement;
 use crate::dispatcher::Batching;
 use crate::event::TIME_MODULE;
 use crate::handler::{HandlerDef, ListenerDef, Options};
+use crate::module;
 
 /// Keeps a listener's id and a key together within what a database can index.
 const LISTENER_ID_BYTES: usize = 400;
@@ -30,7 +32,44 @@ pub(super) fn select(selected: &dyn Fn(&str) -> bool, mistakes: &mut Vec<String>
     let mut all =
         Vec::from_iter(inventory::iter::<ListenerDef>().filter(|it| selected(it.handler.module)));
     all.sort_by_key(|it| (it.id, it.handler.module, it.handler.function));
-    all.chunk_by(|a, b| a.id == b.id).map(|members| listener(members, mistakes)).collect()
+    let listeners = Vec::from_iter(
+        all.chunk_by(|a, b| a.id == b.id).map(|members| listener(members, mistakes)),
+    );
+    check_orders(&listeners, mistakes);
+    listeners
+}
+
+/// Order holds within one listener. A module that hears two events of one key through two
+/// listeners most likely relies on an order that it does not have.
+fn check_orders(listeners: &[Listener], mistakes: &mut Vec<String>) {
+    let mut by_key = BTreeMap::<_, Vec<_>>::new();
+    for listener in listeners.iter().filter(|it| it.options.unordered != Some(true)) {
+        for member in &listener.members {
+            let Some(key) = member.event.key else { continue };
+            let modules =
+                (module::owner(member.handler.module), module::owner(member.event.module));
+            by_key.entry((modules, key)).or_default().push((listener, member));
+        }
+    }
+    for ((_, key), members) in by_key {
+        let race = members.iter().filter(|(_, lone)| !lone.grouped).find_map(|(_, lone)| {
+            let hears_it =
+                |it: &Listener| it.members.iter().any(|it| it.event.type_id == lone.event.type_id);
+            Some((lone, members.iter().find(|(other, _)| !hears_it(other))?.1))
+        });
+        mistakes.extend(race.map(|(lone, other)| {
+            format!(
+                "`{}` and `{}` hear events with the key `{key}` as two listeners, so a `{}` could \
+                 overtake a `{}`; for one order, give both the same `group`; if none is needed, give \
+                 the first `group = \"{}\"`",
+                lone.handler.path(),
+                other.handler.path(),
+                lone.event.name,
+                other.event.name,
+                lone.id
+            )
+        }));
+    }
 }
 
 fn listener(members: &[&'static ListenerDef], mistakes: &mut Vec<String>) -> Listener {
@@ -61,5 +100,22 @@ fn listener(members: &[&'static ListenerDef], mistakes: &mut Vec<String>) -> Lis
     }
     let mut agreement = Agreement { whose: format!("the group `{id}`"), mistakes };
     let options = agreement.on_options(members.iter().map(|member| &member.handler));
+    let having_key = |has| members.iter().find(|it| it.event.key.is_some() == has);
+    if let (Some(keyed), Some(keyless), None) =
+        (having_key(true), having_key(false), options.unordered)
+    {
+        mistakes.push(format!(
+            "in the group `{id}`, `{}` has no key, so it would overtake `{}`; give it a `key`, or \
+             take its handler out of the group",
+            keyless.event.name, keyed.event.name
+        ));
+    }
+    for replaced in members.iter().flat_map(|it| it.replaces) {
+        if inventory::iter::<ListenerDef>().any(|it| it.id == *replaced) {
+            mistakes.push(format!(
+                "`{id}` replaces `{replaced}`, which still exists; remove one of the two"
+            ));
+        }
+    }
     Listener { id: id.into(), members: members.to_vec(), options }
 }

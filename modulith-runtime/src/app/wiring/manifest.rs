@@ -39,7 +39,8 @@ fn of_listener(Listener { members, .. }: &Listener) -> Profile {
         event_types: members.iter().map(|it| it.event.name.into()).collect(),
         module: Some(module::owner(members[0].handler.module).into()),
         sources: members.iter().map(|it| source(it.event)).collect(),
-        topic: None,
+        replaces: members.iter().flat_map(|it| it.replaces).map(|id| id.to_string()).collect(),
+        ..Profile::default()
     }
 }
 
@@ -47,6 +48,7 @@ fn of_subscription(Subscribed { members, subscription, .. }: &Subscribed) -> Pro
     Profile {
         module: Some(module::owner(members[0].handler.module).into()),
         topic: Some(subscription.topic.clone()),
+        takes: members.iter().map(|it| it.event_type.map(String::from)).collect(),
         ..Profile::default()
     }
 }

@@ -84,7 +84,7 @@ impl Wiring {
             )),
             Need::Database { id, name, .. } if id != TypeId::of::<DB>() => Some(format!(
                 "`{}` is written for {name}, and the pool is for {}; change its parameter's \
-                 type, or leave its module out with `.modules(…)`",
+                 type, or leave its module out with `.only_modules(…)`",
                 handler.path(),
                 DB::NAME
             )),
@@ -111,6 +111,27 @@ impl Wiring {
             transports.mistakes(&Vec::from_iter(linked.chain(subscribed.map(|it| it as &str)))),
         );
         self.mistakes.extend(mistakes);
+    }
+
+    /// On a broker in the process, only this application can feed a subscriber.
+    pub fn warn_of_unfed_subscribers(&self, transports: &Transports) {
+        let is_local = |topic| {
+            transports.of(topic).and_then(|it| it.subscriptions_in_process(topic)).is_some()
+        };
+        for member in self.subscriptions.iter().flat_map(|it| &it.members) {
+            let feeds = |(_, outlet): (_, &Outlet)| {
+                (outlet.topic == member.topic || outlet.topic.contains('{'))
+                    && member.event_type.is_none_or(|name| name == outlet.message.name)
+            };
+            if is_local(member.topic) && !self.outlets.all().any(feeds) {
+                tracing::warn!(
+                    subscriber = member.handler.path(),
+                    topic = member.topic,
+                    event_type = member.event_type,
+                    "nothing in this process sends what the subscriber takes; check both names"
+                );
+            }
+        }
     }
 
     pub fn sends(&self) -> bool {

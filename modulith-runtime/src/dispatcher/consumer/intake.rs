@@ -82,7 +82,12 @@ impl Intake {
             let is_void = |row: &Row| self.held.get(&row.id).is_some_and(|it| it.receipt.is_void());
             match &rows[..] {
                 _ if !rows.iter().any(is_void) => return Some(rows),
-                [row] => drop(self.finish(row)),
+                // It comes again, and must not begin its attempts anew each time.
+                [row] => {
+                    if let Some(held) = self.finish(row) {
+                        self.returns.note_failures(&held.broker_id, row.failures);
+                    }
+                }
                 _ => self.put_back(rows, 1),
             }
         }

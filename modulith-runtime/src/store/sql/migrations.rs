@@ -8,12 +8,18 @@ use super::{Dialect, SqlStore, Tables};
 use crate::store::{Inbox, Insight, Leases, Queue, Store, check_version};
 use crate::{Error, Result};
 
+/// A migration that is not `breaking` leaves the tables usable by the releases before it.
 pub(super) fn create_version_table(tables: &Tables) -> String {
-    format!("CREATE TABLE IF NOT EXISTS {} (version BIGINT PRIMARY KEY);\n", tables.version)
+    let columns = "version BIGINT PRIMARY KEY, breaking INTEGER NOT NULL DEFAULT 1";
+    format!("CREATE TABLE IF NOT EXISTS {} ({columns});\n", tables.version)
 }
 
-pub(super) fn select_version(tables: &Tables) -> String {
-    format!("SELECT coalesce(max(version), 0) FROM {}", tables.version)
+/// The highest version that matters to this release.
+pub(super) fn select_version<D: Dialect>(tables: &Tables) -> String {
+    let (table, known) = (&tables.version, D::MIGRATIONS.len());
+    format!(
+        "SELECT coalesce(max(version), 0) FROM {table} WHERE version <= {known} OR breaking <> 0"
+    )
 }
 
 pub(super) fn create_schema(tables: &Tables) -> Option<String> {

@@ -26,10 +26,19 @@ impl<D: Dialect> SqlStore<D> {
         columns: &str,
         rest: &str,
     ) -> String {
-        let conditions = conditions::<D>(statement, selection).join(" AND ");
+        let mut conditions = conditions::<D>(statement, selection);
+        if let Some(listener) = selection.new_to.as_deref().map(|id| statement.parameter(id)) {
+            conditions.extend([&self.tables.publication, &self.tables.archive].map(|table| {
+                format!(
+                    "NOT EXISTS (SELECT 1 FROM {table} AS theirs WHERE theirs.event_id = own.event_id \
+                     AND theirs.event_type = own.event_type AND theirs.listener_id = {listener})"
+                )
+            }));
+        }
+        let conditions = conditions.join(" AND ");
         let from = |table| {
             format!(
-                "SELECT * FROM (SELECT {columns} FROM {table} WHERE {conditions} {rest}) AS part"
+                "SELECT * FROM (SELECT {columns} FROM {table} AS own WHERE {conditions} {rest}) AS part"
             )
         };
         match selection.scope {
@@ -108,7 +117,7 @@ impl<D: Dialect> Records for SqlStore<D> {
             Change::Resubmit => vec![
                 update(
                     "status = 'RESUBMITTED', waits_for = NULL, next_attempt_date = NULL, failures = 0, \
-                     crashes = 0, first_failure_date = NULL, last_resubmission_date = $2",
+                     crashes = 0, first_failure_date = NULL, last_resubmission_date = $2, requeued = TRUE",
                     "AND status <> 'PUBLISHED' AND coalesce(waits_for, '') IN ('TIME', 'OPERATOR')",
                 )
                 .bind(now),
@@ -250,7 +259,7 @@ fn conditions<D: Dialect>(statement: &mut Statement, selection: &Selection) -> V
     }
 
     conditions.extend(key.as_deref().map(|key| D::has_key(&statement.parameter(key))));
-    if let Some(pattern) = &selection.error {
+    for pattern in &selection.errors {
         let literal = pattern.replace('!', "!!").replace('%', "!%").replace('_', "!_");
         let pattern = statement.parameter(&*literal.replace('*', "%"));
         conditions.push(format!("lower(last_error) LIKE lower({pattern}) ESCAPE '!'"));

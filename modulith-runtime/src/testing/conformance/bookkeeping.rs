@@ -96,6 +96,10 @@ pub(super) async fn the_inbox_keeps_what_was_committed_once<DB: TestDatabase>(be
         store.abandon(&bench.row(None), &failure, &records(&["once"])).await.unwrap();
     }
     assert_eq!(Vec::from_iter(bench.all().await.iter().map(|row| row.status)), [Status::Abandoned]);
+    let id = bench.all().await[0].id;
+    store.set_paused(LISTENER, false).await.unwrap();
+    store.change(&[id], Change::Resubmit, now).await.unwrap();
+    assert_eq!(bench.ids(|page| page.floors = [id; Lane::COUNT]).await, [id]);
     assert_eq!(store.forget(Forget::WrittenBefore(now), 9).await.unwrap(), 0);
     assert_eq!(store.forget(Forget::PublishedSince(LISTENER, now), 2).await.unwrap(), 2);
     assert_eq!(store.forget(Forget::WrittenBefore(now + HOUR), 9).await.unwrap(), 1);

@@ -2,8 +2,10 @@
 
 mod bodies;
 mod rejects;
+mod strangers;
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use tokio::sync::OwnedSemaphorePermit;
@@ -28,6 +30,8 @@ pub(in crate::app) struct SubscriptionTarget<DB: Database> {
     pub transport: Arc<dyn Transport>,
     pub bodies: Arc<Bodies>,
     pub counter: Counter,
+    /// The types that have come, and that no subscriber here takes.
+    pub strangers: Mutex<HashSet<String>>,
 }
 
 /// Who keeps the messages.
@@ -49,7 +53,7 @@ impl<DB: Database> Target for SubscriptionTarget<DB> {
         rows: &[Row],
         permit: Option<OwnedSemaphorePermit>,
     ) -> Result<Delivered, Fault> {
-        let Some(subscriber) = self.subscriber(&rows[0]) else { return self.ignore(rows) };
+        let Some(subscriber) = self.subscriber(&rows[0]) else { return self.ignore(rows).await };
         let (inputs, records) = self.new_messages(subscriber, rows).await?;
         let (mut handled, mut delivered) = (inputs.bodies.len(), Delivered::Handled);
         if handled > 0 {
@@ -83,23 +87,6 @@ impl<DB: Database> SubscriptionTarget<DB> {
     fn subscriber(&self, row: &Row) -> Option<&'static SubscriberDef> {
         let taking = |event_type| self.members.iter().find(|it| it.event_type == event_type);
         taking(Some(&row.event_type)).or_else(|| taking(None)).copied()
-    }
-
-    /// Another type is somebody else's business, but no type at all may be a mistake.
-    fn ignore(&self, rows: &[Row]) -> Result<Delivered, Fault> {
-        let fault = match &*rows[0].event_type {
-            "" => {
-                "it has no `eventType`; a subscriber without `event_type` would take it".to_owned()
-            }
-            name if self.origin == Origin::Store => {
-                format!("no subscriber takes `{name}` any more")
-            }
-            _ => {
-                self.counter.add(Consumed::Ignored, rows.len());
-                return Ok(Delivered::Handled);
-            }
-        };
-        Err(Fault::malformed(fault))
     }
 
     /// The messages that the inbox does not have, and the records that say it has.
@@ -154,8 +141,8 @@ fn inbox_key(subscriber: &SubscriberDef, row: &Row, json: &str) -> Result<String
     // A blank key would make duplicates of all the messages that lack one.
     let mut key =
         business_key.filter(|key| !key.is_empty()).unwrap_or_else(|| row.event_id.to_string());
-    if subscriber.event_type.is_none() && subscriber.dedupe.is_none() {
-        // The contracts of one event share its id.
+    if subscriber.event_type.is_none() {
+        // The contracts of one event share its id, and the events of one order their business key.
         key = format!("{key}/{}", row.event_type);
     }
     if key.len() > limits::KEY_BYTES {

@@ -17,7 +17,8 @@ impl<DB: Database> Subscribers for SubscriptionTarget<DB> {
             match within(self.invoker.timeout, self.send_to(topic, row, failure)).await {
                 Ok(()) => {
                     self.counter.add(Consumed::DeadLettered, 1);
-                    if self.transport.keeps(topic) {
+                    let local = self.transport.subscriptions_in_process(topic);
+                    if local.is_none_or(|subscriptions| !subscriptions.is_empty()) {
                         return Ok(());
                     }
                 }

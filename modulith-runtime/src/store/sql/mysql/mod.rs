@@ -168,7 +168,10 @@ impl Dialect for MySqlDialect {
                 "modulith needs connections in utf8mb4 and with autocommit; {fix}"
             )));
         }
-        match connection.fetch_one(AssertSqlSafe(select_version(tables))).await.map_err(Error::from)
+        match connection
+            .fetch_one(AssertSqlSafe(select_version::<Self>(tables)))
+            .await
+            .map_err(Error::from)
         {
             Err(error) if text::has_number(&error, NO_SUCH_TABLE) => Ok(0),
             row => Ok(row?.count(0)? as usize),
@@ -196,7 +199,8 @@ impl Dialect for MySqlDialect {
         }
         connection.execute(AssertSqlSafe(create_version_table(tables))).await?;
         let script = script_from(
-            connection.fetch_one(AssertSqlSafe(select_version(tables))).await?.count(0)? as usize,
+            connection.fetch_one(AssertSqlSafe(select_version::<Self>(tables))).await?.count(0)?
+                as usize,
         );
         if !script.is_empty() {
             connection.execute(AssertSqlSafe(script)).await?;

@@ -143,7 +143,8 @@ impl Dialect for PostgresDialect {
         if !exists {
             return Ok(0);
         }
-        Ok(connection.fetch_one(AssertSqlSafe(select_version(tables))).await?.count(0)? as usize)
+        Ok(connection.fetch_one(AssertSqlSafe(select_version::<Self>(tables))).await?.count(0)?
+            as usize)
     }
 
     async fn upgrade(
@@ -164,7 +165,7 @@ impl Dialect for PostgresDialect {
         }
         transaction.execute(AssertSqlSafe(create_version_table(tables))).await?;
         let version =
-            transaction.fetch_one(AssertSqlSafe(select_version(tables))).await?.count(0)?;
+            transaction.fetch_one(AssertSqlSafe(select_version::<Self>(tables))).await?.count(0)?;
         transaction.execute(AssertSqlSafe(script_from(version as usize))).await?;
         Ok(transaction.commit().await?)
     }

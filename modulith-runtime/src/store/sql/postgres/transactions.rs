@@ -33,23 +33,27 @@ const FINISHED_ELSEWHERE: &str = "P0002";
 /// With the largest event, one statement stays under the protocol's limit of 1 GB.
 const INSERT_BYTES: usize = 32 << 20;
 
-/// The session's own timeouts, in milliseconds, which a handler's must not loosen.
+/// The session's own isolation, and its timeouts in milliseconds, which a handler's must not loosen.
 #[derive(Default, Clone, Copy, Debug)]
 pub(super) struct SessionLimits {
     statement: i64,
     idle: i64,
+    uses_snapshots: bool,
 }
 
 impl SessionLimits {
     pub async fn of(connection: &mut PgConnection) -> Result<Self> {
-        let sql = "SELECT CAST(setting AS BIGINT) FROM pg_settings \
-                   WHERE name IN ('idle_in_transaction_session_timeout', 'statement_timeout') ORDER BY name";
-        let limits: Vec<i64> = sqlx::query_scalar(sql).fetch_all(connection).await?;
-        Ok(if let [idle, statement] = limits[..] {
-            Self { statement, idle }
-        } else {
-            Self::default()
-        })
+        let millis = |name| {
+            format!("(SELECT CAST(setting AS BIGINT) FROM pg_settings WHERE name = '{name}')")
+        };
+        let sql = format!(
+            "SELECT {}, {}, current_setting('default_transaction_isolation') NOT LIKE 'read %'",
+            millis("statement_timeout"),
+            millis("idle_in_transaction_session_timeout")
+        );
+        let (statement, idle, uses_snapshots) =
+            sqlx::query_as(AssertSqlSafe(sql)).fetch_one(connection).await?;
+        Ok(Self { statement, idle, uses_snapshots })
     }
 
     /// Makes the server, too, end the work of a handler that has timed out.
@@ -157,6 +161,10 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
 
     async fn rollback(&self, transaction: Transaction<'static, Postgres>) -> Result<()> {
         Ok(transaction.rollback().await?)
+    }
+
+    fn handlers_use_snapshots(&self) -> bool {
+        self.dialect.session_limits.get().is_some_and(|session| session.uses_snapshots)
     }
 
     fn is_conflict(&self, error: &Error) -> bool {
