@@ -80,6 +80,7 @@ pub use modulith_macros::contract;
 /// |---|---|---|
 /// | `id = "…"` | what rows store; pin it to move or rename the function | module path and function name |
 /// | `group = "…"` | handlers of different events share this id, its options, and one order per key | none |
+/// | `replaces = "…"`, or a list | takes over the rows of these former ids | none |
 /// | `unordered` | ignore the event's key | ordered |
 /// | `condition = path` | a `fn(&Event) -> bool`, asked when publishing; no row if false | none |
 /// | `concurrency = 4`, `timeout = "30s"`, `backoff = "1s..10m"`, `max_attempts = 5` | see [`Config`] | the builder's |

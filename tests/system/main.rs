@@ -17,6 +17,7 @@ mod chaos;
 mod contracts;
 mod dashboard;
 mod events;
+mod manual;
 mod producing;
 mod pubsub;
 mod source_commands;

@@ -121,3 +121,22 @@ impl EventDef {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_its_own_crate_may_hold_a_contract_that_an_event_does_not_require() {
+        let event = EventDef {
+            name: "Placed",
+            module: "shop::order",
+            type_name: "Placed",
+            type_id: TypeId::of::<()>(),
+            key: None,
+            outbound: None,
+        };
+        let modules = ["shop", "shop::wire", "shop_wire", "sho::order"];
+        assert_eq!(modules.map(|it| event.may_have_contract_in(it)), [true, true, false, false]);
+    }
+}

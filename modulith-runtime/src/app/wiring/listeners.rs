@@ -100,7 +100,8 @@ fn listener(members: &[&'static ListenerDef], mistakes: &mut Vec<String>) -> Lis
     }
     let mut agreement = Agreement { whose: format!("the group `{id}`"), mistakes };
     let options = agreement.on_options(members.iter().map(|member| &member.handler));
-    let having_key = |has| members.iter().find(|it| it.event.key.is_some() == has);
+    let events = members.iter().filter(|it| it.event.module != TIME_MODULE);
+    let having_key = |has| events.clone().find(|it| it.event.key.is_some() == has);
     if let (Some(keyed), Some(keyless), None) =
         (having_key(true), having_key(false), options.unordered)
     {
