@@ -15,6 +15,7 @@ mod handler;
 mod module;
 pub mod operations;
 mod publish;
+mod quiet;
 pub mod store;
 mod suggest;
 mod telemetry;

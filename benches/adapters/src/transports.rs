@@ -92,6 +92,9 @@ async fn kafka() -> Result<()> {
     config.set("bootstrap.servers", cluster.bootstrap_servers()).set("enable.idempotence", "true");
     let bare = async || {
         let producer: FutureProducer = config.clone().set("linger.ms", "1").create()?;
+        // Its first send may wait half a second for a producer id.
+        let first = FutureRecord::<(), _>::to(TOPIC).payload("");
+        producer.send_result(first).map_err(|it| it.0)?.await?.map_err(|it| it.0)?;
         flood(async |key| {
             let delivery = producer
                 .send_result(FutureRecord::to(TOPIC).key(&key.to_string()).payload(&padding()))

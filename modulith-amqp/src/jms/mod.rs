@@ -73,7 +73,7 @@ impl Jms {
 impl Transport for Jms {
     fn batching(&self) -> Batching {
         let mut batching = Batching::default();
-        (batching.concurrency, batching.bytes) = (1000, 64 << 10);
+        (batching.concurrency, batching.bytes) = (256, 256 << 10);
         batching
     }
 

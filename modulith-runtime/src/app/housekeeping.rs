@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use super::succession::{self, Profiles};
 use super::{Lifecycle, census};
-use crate::dispatcher::{Instance, Quiet, in_time};
+use crate::dispatcher::{Instance, in_time};
 use crate::operations::{ACTIVITY_SPAN, Filter, Operations, minute_of};
+use crate::quiet::Quiet;
 use crate::store::Forget;
 use crate::transport::SUBSCRIPTION_LISTENER;
 use crate::{Result, Role, clock};

@@ -6,6 +6,8 @@ mod housekeeping;
 mod lifecycle;
 mod plan;
 mod registry;
+#[cfg(all(feature = "sea-orm", feature = "sql"))]
+mod sea_orm;
 mod start;
 mod succession;
 mod targets;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::RwLock;
 
-use super::quiet::Complaints;
+use super::complaints::Complaints;
 use super::scheduler::{Caution, Outcome, Run, SLOW};
 use super::slot::Slot;
 use super::{Delivered, Instance, RetryPolicy, Target, caught, in_time};

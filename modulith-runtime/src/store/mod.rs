@@ -34,7 +34,7 @@ pub use queue::{
 pub use records::{Change, GLIMPSE_CHARS, ListenerRecord, Records, Scope, Selection};
 pub use snapshot::{Candidate, Hold, Snapshot};
 #[cfg(all(feature = "sea-orm", feature = "sql"))]
-pub(crate) use sql::sea_orm;
+pub(crate) use sql::{SqlStore, sea_orm};
 
 use crate::{Error, Result};
 

@@ -1,5 +1,5 @@
 use super::Subscription;
-use crate::dispatcher::Quiet;
+use crate::quiet::Quiet;
 
 /// Logs that a [`Source`](super::Source) cannot receive, in a few lines however long that lasts.
 pub struct Trouble {

@@ -1,6 +1,7 @@
 //! An application with one crate per module.
 
 use modulith_structure::docs::Notation;
+use modulith_structure::macro_support;
 
 use crate::fixture::Fixture;
 
@@ -99,4 +100,46 @@ fn a_renamed_dependency_goes_by_either_name() {
         mod c { use order::table; } //~ Internal"#,
     )
     .check("");
+}
+
+#[test]
+fn a_build_answers_only_for_its_own_crate() {
+    let fixture = workspace(
+        r#"modulith::module!(allowed_dependencies = ["ordre"]);
+        modulith::verify!(known_violations = ["mail -> order::gone"]);"#,
+    );
+    let verify = |root, package| {
+        let found = macro_support::verify(&fixture.path(root), Some(&fixture.path(package)));
+        found.unwrap().unwrap().len()
+    };
+    assert_eq!(
+        [verify("app/src/main.rs", "app"), verify("modules/mail/src/lib.rs", "modules/mail")],
+        [0, 2]
+    );
+}
+
+#[test]
+fn the_crates_that_use_modulith_are_linked_if_every_build_has_them() {
+    let library = |name| {
+        format!(
+            "//- {name}/Cargo.toml\npackage.name = 'shop-{name}'\ndependencies.modulith = '0.1'
+            //- {name}/src/lib.rs\nstruct S;\n"
+        )
+    };
+    let fixture = Fixture::new(&format!(
+        "{}//- plain/Cargo.toml\npackage.name = 'plain'\n//- plain/src/lib.rs\nstruct S;
+        //- Cargo.toml
+        package.name = 'shop'
+        dev-dependencies.shop-c.path = 'c'
+        target.'cfg(unix)'.dependencies.shop-c.path = 'c'
+        [dependencies]
+        events = {{ package = 'modulith', version = '0.1' }}
+        plain.path = 'plain'
+        renamed = {{ package = 'shop-b', path = 'b' }}
+        shop-a.path = 'a'
+        shop-c = {{ path = 'c', optional = true }}",
+        ["a", "b", "c"].map(library).concat()
+    ));
+    assert_eq!(macro_support::crates_on_modulith(&fixture.path("")), ["renamed", "shop_a"]);
+    assert_eq!(macro_support::name_of_modulith(&fixture.path("")).unwrap(), "events");
 }

@@ -56,3 +56,29 @@ fn nested_modules_form_cycles_with_siblings_and_for_their_parent() {
         mod b { pub fn f() { crate::a::f() } }",
     );
 }
+
+#[test]
+fn a_way_back_that_cannot_exist_does_not_hide_one_that_can() {
+    check(
+        "mod a { pub fn f() { #[cfg(x)] crate::b::f(); } }
+        mod b { pub fn f() { #[cfg(not(x))] crate::a::f(); #[cfg(y)] crate::c::f(); } }
+        mod c { pub fn f() { crate::a::f() } } //~ Cycle if all(x,y)",
+    );
+}
+
+#[test]
+fn an_edge_under_a_wider_condition_stands_for_those_under_narrower_ones() {
+    check(
+        "mod a { pub fn f() { #[cfg(x)] crate::b::f(); #[cfg(x)] { #[cfg(y)] crate::b::f(); } } } //~ Cycle if x
+        mod b { pub fn f() { #[cfg(x)] { crate::a::f(); crate::a::f(); crate::a::f(); } } }",
+    );
+}
+
+#[test]
+fn a_known_cycle_goes_stale_once_its_edges_exclude_each_other() {
+    check(
+        r#"modulith::verify!(known_violations = ["cycle: a -> b"]); //~ StaleEntry
+        mod a { pub fn f() { #[cfg(x)] crate::b::f(); } }
+        mod b { pub fn f() { #[cfg(not(x))] crate::a::f(); } }"#,
+    );
+}

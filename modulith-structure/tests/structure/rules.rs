@@ -164,3 +164,21 @@ async fn grüße(event: crate::order::Placed) {}
   = help: to put it off, list "mail -> order::Placed" in `verify!(known_violations = [..])`"#
     );
 }
+
+#[test]
+fn an_error_names_the_interface_that_is_used_or_meant() {
+    let violations = check_with_inventory(
+        r#"mod a { modulith::module!(allowed_dependencies = []); use crate::inventory::dto::View; } //~ NotAllowed
+        mod b { modulith::module!(allowed_dependencies = ["inventroy::dto"]); } //~ UnknownName
+        mod c { modulith::module!(allowed_dependencies = ["inventroy::*"]); } //~ UnknownName"#,
+    );
+    let all = String::from_iter(violations.iter().map(ToString::to_string));
+    for part in [
+        "may not depend on `inventory::dto`",
+        "uses `inventory::dto::View`",
+        "did you mean `inventory::dto`?",
+        "did you mean `inventory::*`?",
+    ] {
+        assert!(all.contains(part), "{part} in {all}");
+    }
+}

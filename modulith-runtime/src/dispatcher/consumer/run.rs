@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::RwLock;
 
 use super::Subscribers;
-use crate::dispatcher::quiet::Complaints;
+use crate::dispatcher::complaints::Complaints;
 use crate::dispatcher::slot::Slot;
 use crate::dispatcher::{RetryPolicy, caught};
 use crate::handler::{Fault, Verdict};

@@ -18,6 +18,8 @@ mod runs;
 mod settings;
 #[cfg(test)]
 mod simulation;
+#[cfg(test)]
+mod tests;
 mod throttle;
 mod unrecorded;
 

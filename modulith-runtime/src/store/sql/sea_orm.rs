@@ -13,9 +13,8 @@ use sea_orm::{
 use super::statement::{Value, date_text};
 use super::transactions::{Driver, InTransaction, Session};
 use super::{SqlStore, Statement};
-use crate::publish::address;
-use crate::store::{Database, Pool, Store};
-use crate::{Config, Error, Event, Modulith, Result};
+use crate::store::{Database, NewRow, Pool, Store};
+use crate::{Config, Error, Result};
 
 /// A SeaORM connection, to give to the builder in place of a pool. `DB` is the sqlx database under it.
 ///
@@ -146,26 +145,13 @@ where
     }
 }
 
-impl<DB: Backend> Modulith<SeaOrm<DB>>
-where
-    SqlStore<DB::Dialect>: Store,
-{
-    /// Like [`publish_in`](Self::publish_in), for the shared reference that SeaORM's `transaction` hands out.
-    pub async fn publish_within<E: Event>(
-        &self,
-        transaction: &DatabaseTransaction,
-        event: E,
-    ) -> Result<()> {
-        let publisher = self.publisher();
-        let Some(rows) = publisher.rows_for(address(transaction), event, &self.metadata())? else {
-            return Ok(());
-        };
-        for (store, rows) in publisher.by_store(&rows) {
-            DB::Dialect::insert(&store.tables, &mut Shared(transaction), &rows).await?;
-        }
-        publisher.instance.hub.expect(&rows);
-        Ok(())
-    }
+/// Inserts through the shared reference that SeaORM's `transaction` hands out.
+pub(crate) async fn insert_shared<D: InTransaction>(
+    store: &SqlStore<D>,
+    transaction: &DatabaseTransaction,
+    rows: &[NewRow],
+) -> Result<()> {
+    D::insert(&store.tables, &mut Shared(transaction), rows).await
 }
 
 #[async_trait]

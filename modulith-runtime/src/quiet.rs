@@ -1,9 +1,6 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::handler::Verdict;
-use crate::store::{Failure, Retry, Row};
-
 const FIRST_GAP: Duration = Duration::from_secs(10);
 const LONGEST_GAP: Duration = Duration::from_secs(15 * 60);
 
@@ -52,62 +49,6 @@ impl Spoken {
         let before =
             std::mem::replace(self, Self { last: Some(now), gap, left_out: 0, is_open: true });
         Some(before.left_out)
-    }
-}
-
-/// Logs what goes wrong in one listener's runs.
-#[derive(Default)]
-pub(super) struct Complaints {
-    failures: Quiet,
-    abandonments: Quiet,
-}
-
-impl Complaints {
-    /// A run could not begin. Without an `error`, that was meant.
-    pub fn waits(&self, listener: &str, error: &str) {
-        if !error.is_empty() && self.failures.may_speak().is_some() {
-            tracing::warn!(listener, error, "delivery waits");
-        }
-    }
-
-    pub fn succeeded(&self, listener: &str, row: &Row) {
-        if row.failures > 0 && self.failures.close() {
-            tracing::info!(listener, "a retry has succeeded");
-        }
-    }
-
-    pub fn failed(&self, listener: &str, row: &Row, verdict: Verdict, failure: &Failure) {
-        // A parser's message quotes the payload.
-        let error = match verdict {
-            Verdict::Unreadable | Verdict::Malformed => {
-                "the event cannot be read; the reason is kept with it"
-            }
-            _ => &failure.reason,
-        };
-        let (event_id, attempt) = (tracing::field::display(row.event_id), failure.attempts);
-        if failure.retry != Retry::Never {
-            if let Some(not_logged) = self.failures.may_speak() {
-                tracing::warn!(
-                    listener,
-                    event_id,
-                    event_type = row.event_type,
-                    attempt,
-                    error,
-                    not_logged,
-                    "failed; it will be retried"
-                );
-            }
-        } else if let Some(not_logged) = self.abandonments.may_speak() {
-            tracing::error!(
-                listener,
-                event_id,
-                event_type = row.event_type,
-                attempt,
-                error,
-                not_logged,
-                "abandoned; it needs an operator"
-            );
-        }
     }
 }
 

@@ -1,0 +1,28 @@
+use sea_orm::DatabaseTransaction;
+
+use crate::publish::address;
+use crate::store::sea_orm::{Backend, SeaOrm, insert_shared};
+use crate::store::{SqlStore, Store};
+use crate::{Event, Modulith, Result};
+
+impl<DB: Backend> Modulith<SeaOrm<DB>>
+where
+    SqlStore<DB::Dialect>: Store,
+{
+    /// Like [`publish_in`](Self::publish_in), for the shared reference that SeaORM's `transaction` hands out.
+    pub async fn publish_within<E: Event>(
+        &self,
+        transaction: &DatabaseTransaction,
+        event: E,
+    ) -> Result<()> {
+        let publisher = self.publisher();
+        let Some(rows) = publisher.rows_for(address(transaction), event, &self.metadata())? else {
+            return Ok(());
+        };
+        for (store, rows) in publisher.by_store(&rows) {
+            insert_shared(store, transaction, &rows).await?;
+        }
+        publisher.instance.hub.expect(&rows);
+        Ok(())
+    }
+}

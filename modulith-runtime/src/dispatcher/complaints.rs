@@ -1,0 +1,59 @@
+use crate::handler::Verdict;
+use crate::quiet::Quiet;
+use crate::store::{Failure, Retry, Row};
+
+/// Logs what goes wrong in one listener's runs.
+#[derive(Default)]
+pub(super) struct Complaints {
+    failures: Quiet,
+    abandonments: Quiet,
+}
+
+impl Complaints {
+    /// A run could not begin. Without an `error`, that was meant.
+    pub fn waits(&self, listener: &str, error: &str) {
+        if !error.is_empty() && self.failures.may_speak().is_some() {
+            tracing::warn!(listener, error, "delivery waits");
+        }
+    }
+
+    pub fn succeeded(&self, listener: &str, row: &Row) {
+        if row.failures > 0 && self.failures.close() {
+            tracing::info!(listener, "a retry has succeeded");
+        }
+    }
+
+    pub fn failed(&self, listener: &str, row: &Row, verdict: Verdict, failure: &Failure) {
+        // A parser's message quotes the payload.
+        let error = match verdict {
+            Verdict::Unreadable | Verdict::Malformed => {
+                "the event cannot be read; the reason is kept with it"
+            }
+            _ => &failure.reason,
+        };
+        let (event_id, attempt) = (tracing::field::display(row.event_id), failure.attempts);
+        if failure.retry != Retry::Never {
+            if let Some(not_logged) = self.failures.may_speak() {
+                tracing::warn!(
+                    listener,
+                    event_id,
+                    event_type = row.event_type,
+                    attempt,
+                    error,
+                    not_logged,
+                    "failed; it will be retried"
+                );
+            }
+        } else if let Some(not_logged) = self.abandonments.may_speak() {
+            tracing::error!(
+                listener,
+                event_id,
+                event_type = row.event_type,
+                attempt,
+                error,
+                not_logged,
+                "abandoned; it needs an operator"
+            );
+        }
+    }
+}
