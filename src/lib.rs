@@ -136,7 +136,7 @@ pub use modulith_macros::subscriber;
 ///
 /// A module's API is what its root file defines or re-exports, and its named interfaces. Its other
 /// sub-modules are internal, even when `pub`. The constant `MODULE` that this defines is for
-/// [`Builder::modules`].
+/// [`Builder::only_modules`].
 ///
 /// | Option | Meaning | Default |
 /// |---|---|---|

@@ -143,8 +143,8 @@ pub(crate) fn check_broker_name(name: &str, kind: &str) -> std::result::Result<(
 
 /// Names the candidate that `wrong` is probably a slip for, or else all of them.
 pub(crate) fn suggest(wrong: &str, candidates: &[impl AsRef<str>], all_of_them: &str) -> String {
-    let nearest = nearest(wrong, candidates.iter().map(AsRef::as_ref));
-    match nearest {
+    let names = || candidates.iter().map(AsRef::as_ref);
+    match nearest(wrong, names()).or_else(|| names().find(|name| name.starts_with(wrong))) {
         Some(nearest) => format!("did you mean `{nearest}`?"),
         None if candidates.is_empty() => "it has none".into(),
         None => format!("{all_of_them} {}", listed(candidates)),

@@ -35,7 +35,7 @@ impl MongoStore {
         T: serde::de::DeserializeOwned + Send + Sync + 'static,
     {
         let mut pipeline = vec![doc! { "$match": filter(selection) }];
-        if let Some(listener) = &selection.new_to {
+        for listener in &selection.new_to {
             let same =
                 doc! { "listener_id": listener, "$expr": { "$eq": ["$event_type", "$$type"] } };
             for collection in [PUBLICATION, ARCHIVE] {

@@ -14,7 +14,6 @@ use super::wire::{self, short};
 use crate::feed::Link;
 
 const OK: u16 = 200;
-const EVERYTHING: &str = "#";
 
 /// Who declares a queue.
 #[derive(PartialEq)]
@@ -35,7 +34,7 @@ impl Names {
         Ok(Self {
             queue: short(&subscription.name, "a subscription's name")?,
             exchange: short(&subscription.topic, "a topic")?,
-            binding: short(subscription.filter.as_deref().unwrap_or(EVERYTHING), "a filter")?,
+            binding: short(subscription.filter.as_deref().unwrap_or("#"), "a filter")?,
         })
     }
 }
@@ -85,12 +84,7 @@ pub(super) async fn declare(
         })?;
     }
     let (channel, options) = (connection.create_channel().await?, QueueBindOptions::default());
-    channel.queue_bind(queue.clone(), exchange.clone(), binding.clone(), options, none()).await?;
-    if binding.as_str() != EVERYTHING {
-        // It is left from before the subscription had a filter.
-        channel.queue_unbind(queue.clone(), exchange.clone(), EVERYTHING.into(), none()).await?;
-    }
-    Ok(())
+    Ok(channel.queue_bind(queue.clone(), exchange.clone(), binding, options, none()).await?)
 }
 
 pub(super) struct Consuming {

@@ -22,7 +22,7 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenS
         Expr::Array(ids) => ids.elems.iter().map(string).collect(),
         id => string(id).map(|id| vec![id]),
     })?;
-    let replaces = replaces.unwrap_or_default();
+    let replaces = optional(replaces.map(|ids| quote!(&[#(#ids),*])));
     let (hidden, call) = (private(handler.signature.ident.span()), call());
     let input = as_trait(&handler.input, quote!(Input));
     let condition = optional(
@@ -38,7 +38,7 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenS
         #hidden::inventory::submit!(#hidden::ListenerDef {
             id: #id,
             grouped: #grouped,
-            replaces: &[#(#replaces),*],
+            replaces: #replaces,
             condition: #condition,
             event: #input::EVENT,
             handler: #handler,

@@ -32,4 +32,7 @@ pub async fn no_batch(_: Paid) {}
 #[module_listener(id = "topic:x")] // mistake
 pub async fn reserved(_: Paid) {}
 
+#[module_listener(timeout = "5M")] // mistake
+pub async fn minutes_or_months(_: Paid) {}
+
 fn main() {}

@@ -23,7 +23,6 @@ pub(super) async fn run(lifecycle: &Lifecycle, profiles: &Profiles) {
     let watch_members = async {
         let mut members = instance.members.subscribe();
         loop {
-            chores.note("taking over rows", succession::inherit(&operations, profiles).await);
             chores.note("checking the listeners", report_listeners(&operations).await);
             _ = members.changed().await;
         }
@@ -44,10 +43,18 @@ pub(super) async fn run(lifecycle: &Lifecycle, profiles: &Profiles) {
     let watch_staleness = chores.every("checking the lag", STALENESS_INTERVAL, || {
         report_stale(instance, &operations, &stale)
     });
-    // An old instance that only publishes may write such rows at any time.
-    let inherit = chores.every("taking over rows", instance.config.lease, || {
-        succession::inherit(&operations, profiles)
-    });
+    let inherit = async {
+        let mut members = instance.members.subscribe();
+        loop {
+            // An old instance that only publishes may write such rows at any time.
+            let changed = tokio::time::timeout(instance.config.lease, members.changed()).await;
+            if changed.is_err() && members.borrow().len() == 1 {
+                continue;
+            }
+            let inherited = succession::inherit(&operations, &*instance.store, profiles).await;
+            chores.note("taking over rows", inherited.map(drop));
+        }
+    };
     let keep_time = chores.every("publishing time events", Duration::ZERO, async || {
         in_time(lifecycle.publish_time_events()).await.map(drop)
     });

@@ -25,8 +25,7 @@ pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith
     let manifest = wiring.manifest(role == Role::Full, &transports);
     let profiles = Arc::new(manifest.listeners.clone());
     let operations = Operations::standalone(store.clone(), clock.clone(), config.staleness);
-    succession::check_renames(&operations, &profiles).await?;
-    succession::inherit(&operations, &profiles).await?;
+    succession::prepare(&operations, &*store, &profiles, &config).await?;
     let plan = Plan::new(&wiring, &config, &transports, store.handler_transactions());
     let instance = Arc::new(Instance {
         id: Uuid::now_v7(),

@@ -1,47 +1,85 @@
 //! A listener that takes the place of another: by an oversight, or because it `replaces` it.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use crate::handler::ListenerDef;
 use crate::operations::{Listener, Operations};
-use crate::store::Profile;
-use crate::{Error, Result};
+use crate::store::{Member, Profile, Store};
+use crate::{Config, Error, Result, Role};
 
+const LOOK: Duration = Duration::from_millis(250);
+
+/// An instance's own listeners.
 pub(super) type Profiles = BTreeMap<String, Profile>;
 
-/// Refuses a listener that looks like a renamed one whose work goes on. Under two ids, a key's
-/// events would be in two queues, and overtake each other.
-pub(super) async fn check_renames(operations: &Operations, own: &Profiles) -> Result<()> {
+/// What must be settled before an instance joins.
+pub(super) async fn prepare(
+    operations: &Operations,
+    store: &dyn Store,
+    own: &Profiles,
+    config: &Config,
+) -> Result<()> {
     let known = operations.listeners().await?;
-    let is_accounted_for = |id: &str| {
-        inventory::iter::<ListenerDef>().any(|it| it.id == id || it.replaces.contains(&id))
+    let mut mistakes = renames(operations, &known, own).await?;
+    let paused = predecessors(&known, own).filter(|(old, ..)| old.paused);
+    mistakes.extend(paused.map(|(Listener { id: old, .. }, heir, _)| {
+        format!("`{heir}` would take over from `{old}`, which is paused; resume that first")
+    }));
+    if !mistakes.is_empty() {
+        return Err(Error::Wiring(mistakes));
+    }
+    // An old instance that was killed counts as alive for a lease, and its rows must come first.
+    let start = Instant::now();
+    while config.role == Role::Full
+        && !inherit(operations, store, own).await?
+        && start.elapsed() < config.lease
+    {
+        tokio::time::sleep(LOOK).await;
+    }
+    Ok(())
+}
+
+/// The new listeners that look like renamed ones whose work goes on. Under two ids, a key's events
+/// would be in two queues, and overtake each other.
+async fn renames(
+    operations: &Operations,
+    known: &[Listener],
+    own: &Profiles,
+) -> Result<Vec<String>> {
+    let linked = inventory::iter::<ListenerDef>;
+    let is_gone = |old: &&Listener| {
+        linked().all(|it| it.id != old.id && !it.replaces.unwrap_or_default().contains(&&*old.id))
     };
-    let gone = Vec::from_iter(known.iter().filter(|old| !is_accounted_for(&old.id)));
-    let new = own.iter().filter(|(id, _)| known.iter().all(|old| old.id != **id));
-    let pairs = new.flat_map(|(id, profile)| {
-        gone.iter().filter(move |old| resembles(old, id, profile)).map(move |old| (old, id))
-    });
-    let pairs = Vec::from_iter(pairs);
+    let is_new = |(id, _): &(&String, &Profile)| {
+        known.iter().all(|old| old.id != **id)
+            && linked().all(|it| it.id != *id || it.replaces.is_none())
+    };
+    let pairs = Vec::from_iter(own.iter().filter(is_new).flat_map(|(id, new)| {
+        known
+            .iter()
+            .filter(move |old| resembles(old, id, new))
+            .filter(is_gone)
+            .map(move |old| (old, id))
+    }));
     if pairs.is_empty() {
-        return Ok(());
+        return Ok(Vec::new());
     }
 
     let backlogs = operations.backlogs(false).await?;
-    let mistake = |(Listener { id: old, delivered_by, .. }, new): (&&Listener, &String)| {
-        let has_rows = backlogs.get(old).is_some_and(|backlog| backlog.incomplete > 0);
+    let mistake = |(Listener { id: old, delivered_by, .. }, new): (&Listener, &String)| {
         let work = match delivered_by.is_empty() {
             false => "still runs in another instance",
-            true if has_rows => "has rows waiting",
+            true if backlogs.get(old).is_some_and(|it| it.incomplete > 0) => "has rows waiting",
             true => return None,
         };
         Some(format!(
             "the listener `{new}` is new, and `{old}`, which is gone from this build, {work}; if it \
              was renamed, keep its order with `id = \"{old}\"` or `group = \"{old}\"`; to change \
-             the id all the same, write `replaces = \"{old}\"`"
+             the id all the same, write `replaces = \"{old}\"`; if the two are unrelated, `replaces = []`"
         ))
     };
-    let mistakes = Vec::from_iter(pairs.into_iter().filter_map(mistake));
-    if mistakes.is_empty() { Ok(()) } else { Err(Error::Wiring(mistakes)) }
+    Ok(pairs.into_iter().filter_map(mistake).collect())
 }
 
 /// Whether they hear the same event, in the same module or under the same last name.
@@ -53,21 +91,45 @@ fn resembles(old: &Listener, id: &str, new: &Profile) -> bool {
         && (old.module == new.module || last_name(&old.id) == last_name(id))
 }
 
-/// Gives each listener the rows of those that it replaces, once no instance delivers them.
-pub(super) async fn inherit(operations: &Operations, own: &Profiles) -> Result<()> {
-    if own.values().all(|profile| profile.replaces.is_empty()) {
-        return Ok(());
+/// Each listener that one of ours replaces, or that had replaced one of ours before a rollback.
+fn predecessors<'a>(
+    known: &'a [Listener],
+    own: &'a Profiles,
+) -> impl Iterator<Item = (&'a Listener, &'a String, &'a Profile)> {
+    known.iter().filter(|old| !own.contains_key(&old.id)).flat_map(|old| {
+        let heirs = own
+            .iter()
+            .filter(|(id, it)| it.replaces.contains(&old.id) || old.replaces.contains(*id));
+        heirs.map(move |(id, heir)| (old, id, heir))
+    })
+}
+
+/// Gives each listener the rows of its predecessors. Returns `false` if some must stay for now,
+/// because an instance may still be running them.
+pub(super) async fn inherit(
+    operations: &Operations,
+    store: &dyn Store,
+    own: &Profiles,
+) -> Result<bool> {
+    let known = operations.listeners().await?;
+    let predecessors = Vec::from_iter(predecessors(&known, own).filter(|(old, ..)| !old.paused));
+    if predecessors.is_empty() {
+        return Ok(true);
     }
-    let backlogs = operations.backlogs(false).await?;
-    for old in operations.listeners().await? {
-        if old.delivered_by.is_empty() && backlogs.get(&old.id).is_some_and(|it| it.incomplete > 0)
-        {
-            for (id, heir) in own.iter().filter(|(_, it)| it.replaces.contains(&old.id)) {
-                operations
-                    .hand_over(&old.id, id, heir.event_types.iter().cloned().collect())
-                    .await?;
-            }
+    let (members, backlogs) = (store.members().await?, operations.backlogs(false).await?);
+    let mut is_done = true;
+    for (old, id, heir) in predecessors {
+        // Also one that is leaving, whose handlers have time to finish.
+        let runs_it = |Member { alive, manifest, .. }: &Member| {
+            *alive && manifest.delivers && manifest.listeners.contains_key(&old.id)
+        };
+        if backlogs.get(&old.id).is_none_or(|it| it.incomplete == 0) {
+            continue;
+        } else if members.iter().any(runs_it) {
+            is_done = false;
+        } else {
+            operations.hand_over(&old.id, id, heir.event_types.iter().cloned().collect()).await?;
         }
     }
-    Ok(())
+    Ok(is_done)
 }

@@ -210,6 +210,13 @@ mod tests {
     }
 
     #[test]
+    fn a_services_address_from_kubernetes_is_no_setting() {
+        let names =
+            ["MODULITH_SERVICE_HOST", "MODULITH_ADMIN_SERVICE_PORT", "MODULITH_PORT_80_TCP"];
+        assert_eq!(with(&names.map(|name| (name, "80"))).unwrap(), everything());
+    }
+
+    #[test]
     fn each_mistake_is_refused_by_name_with_its_fix() {
         let toml = |text| Config::from_toml(text);
         for (result, expected) in [
@@ -224,7 +231,7 @@ mod tests {
             (toml("\n\ntimeout = 30s"), "line 3 is no TOML"),
             (toml("concurrency = -1"), "write a whole number"),
             (toml("concurrency = 0"), "`concurrency` is 0; set it between"),
-            (toml("backoff = '1s'"), "as in `1s..10m`"),
+            (toml("backoff = '1s-10m'"), "write a number and a unit"),
             (toml("retention = '6M'"), "could be minutes or months"),
             (toml("retention = 'soon'"), "or `off`"),
             (with(&[("MODULITH_LEAS", "1s")]), "did you mean `MODULITH_LEASE`?"),

@@ -17,7 +17,7 @@ impl RetryPolicy {
         let failures = row.failures.saturating_add(1);
         let exhausted = self.max_attempts.is_some_and(|max| failures >= max);
         let retry = match fault.verdict {
-            Verdict::Unreadable => Retry::After(self.backoff(row.failures)),
+            Verdict::Unreadable | Verdict::Elsewhere => Retry::After(self.backoff(row.failures)),
             Verdict::Permanent | Verdict::Malformed => Retry::Never,
             _ if exhausted => Retry::Never,
             Verdict::RetryAfter(delay) => Retry::After(delay.min(FOREVER)),

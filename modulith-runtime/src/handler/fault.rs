@@ -24,6 +24,8 @@ pub(crate) enum Verdict {
     Malformed,
     /// The row changed under a transaction whose isolation level forbids that.
     Conflict,
+    /// Only another instance can take it. It is retried, however often.
+    Elsewhere,
     /// The handler never ran, so no attempt is used up.
     NotStarted,
 }

@@ -33,7 +33,7 @@ pub struct ListenerDef {
     pub id: &'static str,
     /// Whether `id` names a group, which other handlers may share.
     pub grouped: bool,
-    pub replaces: &'static [&'static str],
+    pub replaces: Option<&'static [&'static str]>,
     pub condition: Option<fn(&dyn std::any::Any) -> bool>,
     pub event: &'static EventDef,
 }

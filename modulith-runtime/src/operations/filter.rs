@@ -172,8 +172,8 @@ impl Filter {
         self
     }
 
-    pub(super) fn new_to(mut self, listener: &str) -> Self {
-        self.selection.new_to = Some(listener.into());
+    pub(super) fn new_to(mut self, listeners: Vec<String>) -> Self {
+        self.selection.new_to.extend(listeners);
         self
     }
 

@@ -19,6 +19,8 @@ pub struct Listener {
     pub sources: BTreeMap<String, String>,
     /// For a subscription, the topic that feeds it.
     pub topic: Option<String>,
+    /// The former ids whose work it has taken over.
+    pub replaces: BTreeSet<String>,
     /// Whether an operator has paused it.
     pub paused: bool,
     /// The instances that deliver it.
@@ -53,6 +55,7 @@ impl Listener {
             module,
             sources,
             topic,
+            replaces,
             paused,
             orphaned,
         }

@@ -147,7 +147,9 @@ impl Operations {
     /// Narrows `filter` to the rows whose events [`replay_to`](Self::replay_to) would deliver.
     pub async fn suited_to(&self, filter: &Filter, listener: &str) -> Result<Filter> {
         let listeners = self.listeners().await?;
-        Ok(suited_to(filter.clone(), find(&listeners, listener)?, &listeners).new_to(listener))
+        let receiver = find(&listeners, listener)?;
+        let ids = receiver.replaces.iter().chain([&receiver.id]).cloned().collect();
+        Ok(suited_to(filter.clone(), receiver, &listeners).new_to(ids))
     }
 
     /// Moves the incomplete rows of a listener that no instance delivers to its successor, if that
@@ -169,9 +171,10 @@ impl Operations {
         .await
     }
 
-    /// Like [`reassign`](Self::reassign), unchecked, for a listener that has yet to join.
+    /// Like [`reassign`](Self::reassign), unchecked, for a listener that has yet to join. It leaves
+    /// the events that `to` has a row of.
     pub(crate) async fn hand_over(&self, from: &str, to: &str, types: Vec<String>) -> Result<u64> {
-        let rows = Filter::incomplete().listener(from).event_types(types);
+        let rows = Filter::incomplete().listener(from).event_types(types).new_to(vec![to.into()]);
         self.change(rows, Change::Reassign(to)).await
     }
 

@@ -75,8 +75,8 @@ pub struct Selection {
     pub key: Option<String>,
     /// Its whole error matches each of these, in any case of ASCII letters. `*` stands for any text.
     pub errors: Vec<String>,
-    /// This listener has no row of the same type and event id.
-    pub new_to: Option<String>,
+    /// None of these listeners has a row of the same type and event id.
+    pub new_to: Vec<String>,
     /// It was published no earlier.
     pub published_from: Option<SystemTime>,
     /// It was published no later.

@@ -209,16 +209,14 @@ async fn on_rabbitmq_a_message_that_reaches_no_queue_is_a_failure() {
 }
 
 #[apply(on_rabbitmq)]
-async fn a_rabbitmq_queue_follows_a_new_filter_and_is_not_read_if_it_keeps_no_order() {
+async fn a_rabbitmq_queue_is_filtered_and_is_not_read_if_it_keeps_no_order() {
     logs::capture();
     let (rabbit, name) = (Rabbit(Server::new().await), format!("changed-{}", uuid::Uuid::now_v7()));
     let transport = rabbit.transport().await;
     let mut subscription = Subscription::new(&name, &name);
     subscription.ordered = false;
-    for filter in [None, Some("eu.*".into())] {
-        subscription.filter = filter;
-        transport.subscribe(&subscription).await.unwrap().close().await;
-    }
+    subscription.filter = Some("eu.*".into());
+    transport.subscribe(&subscription).await.unwrap().close().await;
     for (key, is_routed) in [("eu.1", true), ("us.1", false)] {
         let mut message = Message::new("{}");
         message.key = Some(key.into());

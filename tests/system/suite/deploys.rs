@@ -1,6 +1,6 @@
 //! Two versions of an application on one database.
 
-use modulith::store::{Leases, Manifest, Profile, Store};
+use modulith::store::{Change, Completion, Leases, Manifest, Profile, Queue, Records, Store};
 use modulith::transport::Transport;
 use modulith::{Error, LocalBroker, subscriber};
 use uuid::Uuid;
@@ -35,6 +35,22 @@ mod moved {
     async fn charge(_: Job) {}
 }
 
+mod unrelated {
+    use super::*;
+    selectable!();
+
+    #[module_listener(id = "battery.charge", replaces = [])]
+    async fn charge(_: Job) {}
+}
+
+/// Three rows of one key, for the listener `id`.
+async fn rows_for(db: &Fixture, id: &str) {
+    let writer = db.publisher(plain::MODULE).await;
+    publish(&writer, (0..3).map(|n| keyed("k", n))).await;
+    writer.shutdown().await.unwrap();
+    db.store().change(&[1, 2, 3], Change::Reassign(id), SystemTime::now()).await.unwrap();
+}
+
 #[apply(scenario)]
 async fn a_renamed_listener_does_not_start_beside_its_old_self() {
     let db = Fixture::new().await;
@@ -42,6 +58,9 @@ async fn a_renamed_listener_does_not_start_beside_its_old_self() {
     let start = || db.builder(moved::MODULE, &Probe::default()).start();
     let Err(Error::Wiring(mistakes)) = start().await else { panic!("it started") };
     assert!(mistakes[0].contains(r#"keep its order with `id = "former.charge"`"#), "{mistakes:?}");
+
+    let unrelated = db.builder(unrelated::MODULE, &Probe::default()).start().await;
+    unrelated.unwrap().shutdown().await.unwrap();
 
     leave().await;
     start().await.unwrap().shutdown().await.unwrap();
@@ -59,29 +78,44 @@ mod heir {
 
 #[apply(scenario)]
 async fn a_listener_gets_the_rows_of_one_that_it_replaces_once_that_has_stopped() {
-    use modulith::store::{Change, Records};
-
     let (db, probe) = (Fixture::new().await, Probe::default());
     let leave = other_build(&db, "payments.heir", hearing_jobs("shop::payments")).await;
-    let writer = db.publisher(plain::MODULE).await;
-    publish(&writer, (0..3).map(|n| keyed("k", n))).await;
-    writer.shutdown().await.unwrap();
-    let give = Change::Reassign("payments.heir");
-    db.store().change(&[1, 2, 3], give, SystemTime::now()).await.unwrap();
+    rows_for(&db, "payments.heir").await;
+    let completion = Completion { mode: CompletionMode::Update, now: SystemTime::now() };
+    db.store().complete(&[1], completion).await.unwrap();
 
-    let app = db.builder(heir::MODULE, &probe).start().await.unwrap();
+    let start = || db.builder(heir::MODULE, &probe).lease(ms(3_000)).start();
+    db.store().set_paused("payments.heir", true).await.unwrap();
+    assert!(start().await.unwrap_err().to_string().contains("which is paused"));
+    db.store().set_paused("payments.heir", false).await.unwrap();
+    let app = start().await.unwrap();
     assert_eq!(count(&app, Filter::all().listener("payments.heir")).await, 3);
     assert!(app.operations().listener("heir").await.unwrap().unknown_to.is_empty());
 
     leave().await;
-    probe.until_succeeded(3).await;
-    assert_eq!(probe.succeeded(), upto(3));
+    probe.until_succeeded(2).await;
+    assert_eq!(probe.succeeded(), [1, 2]);
+    assert_eq!(app.operations().replay_to(&Filter::all(), "heir").await.unwrap(), 0);
+}
+
+#[apply(scenario)]
+async fn after_a_rollback_a_listener_gets_its_rows_back_before_any_new_one() {
+    let (db, probe) = (Fixture::new().await, Probe::default());
+    let successor = Profile { replaces: ["plain".into()].into(), ..hearing_jobs("shop::payments") };
+    let leave = other_build(&db, "successor", successor).await;
+    leave().await;
+    rows_for(&db, "successor").await;
+
+    let app = db.start(plain::MODULE, &probe).await;
+    publish(&app, [keyed("k", 3)]).await;
+    drained(&app).await;
+    assert_eq!(probe.succeeded(), upto(4));
 }
 
 #[apply(scenario)]
 async fn an_old_instance_does_not_acknowledge_what_only_a_new_one_subscribes_to() {
     let (db, broker) = (Fixture::new().await, LocalBroker::new());
-    let builder = db.builder(in_transaction::MODULE, &Probe::default());
+    let builder = db.builder(in_transaction::MODULE, &Probe::default()).max_attempts(1);
     let app = builder.transport(broker.clone()).start().await.unwrap();
     let takes = Profile { takes: [Some("Letter".into())].into(), ..Profile::default() };
     let _running = other_build(&db, "subscription:parcels-sub", takes).await;

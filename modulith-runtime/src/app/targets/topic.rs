@@ -61,7 +61,7 @@ impl TopicTarget {
         subscriptions.find(|name| reached.iter().all(|it| it != name)).map_or(Ok(()), |name| {
             let fix = "give every instance the same subscribers, or use a real broker";
             let why = format!("the subscription `{name}` is only in another process; {fix}");
-            Err(Fault::new(Verdict::Retry, why))
+            Err(Fault::new(Verdict::Elsewhere, why))
         })
     }
 

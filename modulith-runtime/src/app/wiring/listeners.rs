@@ -111,12 +111,28 @@ fn listener(members: &[&'static ListenerDef], mistakes: &mut Vec<String>) -> Lis
             keyless.event.name, keyed.event.name
         ));
     }
-    for replaced in members.iter().flat_map(|it| it.replaces) {
-        if inventory::iter::<ListenerDef>().any(|it| it.id == *replaced) {
+    members.iter().for_each(|member| check_replaced(member, mistakes));
+    Listener { id: id.into(), members: members.to_vec(), options }
+}
+
+fn check_replaced(heir: &ListenerDef, mistakes: &mut Vec<String>) {
+    let (id, linked) = (heir.id, inventory::iter::<ListenerDef>);
+    for old in heir.replaces.unwrap_or_default() {
+        let is_rival = |other: &&ListenerDef| {
+            other.id > id
+                && other.event.type_id == heir.event.type_id
+                && other.replaces.unwrap_or_default().contains(old)
+        };
+        if linked().any(|it| it.id == *old) {
             mistakes.push(format!(
-                "`{id}` replaces `{replaced}`, which still exists; remove one of the two"
+                "`{id}` replaces `{old}`, which still exists; remove one of the two"
+            ));
+        } else if let Some(rival) = linked().find(is_rival) {
+            mistakes.push(format!(
+                "`{id}` and `{}` both replace `{old}`, whose rows can go to only one; give the other \
+                 `replaces = []`, and its share with `replay_to`",
+                rival.id
             ));
         }
     }
-    Listener { id: id.into(), members: members.to_vec(), options }
 }

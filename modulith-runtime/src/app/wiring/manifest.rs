@@ -39,7 +39,11 @@ fn of_listener(Listener { members, .. }: &Listener) -> Profile {
         event_types: members.iter().map(|it| it.event.name.into()).collect(),
         module: Some(module::owner(members[0].handler.module).into()),
         sources: members.iter().map(|it| source(it.event)).collect(),
-        replaces: members.iter().flat_map(|it| it.replaces).map(|id| id.to_string()).collect(),
+        replaces: members
+            .iter()
+            .flat_map(|it| it.replaces.unwrap_or_default())
+            .map(|id| id.to_string())
+            .collect(),
         ..Profile::default()
     }
 }

@@ -27,7 +27,7 @@ impl<D: Dialect> SqlStore<D> {
         rest: &str,
     ) -> String {
         let mut conditions = conditions::<D>(statement, selection);
-        if let Some(listener) = selection.new_to.as_deref().map(|id| statement.parameter(id)) {
+        for listener in selection.new_to.iter().map(|id| statement.parameter(id.as_str())) {
             conditions.extend([&self.tables.publication, &self.tables.archive].map(|table| {
                 format!(
                     "NOT EXISTS (SELECT 1 FROM {table} AS theirs WHERE theirs.event_id = own.event_id \

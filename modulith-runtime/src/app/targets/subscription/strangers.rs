@@ -22,7 +22,7 @@ impl<DB: Database> SubscriptionTarget<DB> {
                 Err(Fault::malformed(format!("no subscriber takes `{name}` any more")))
             }
             name if self.is_taken_elsewhere(name).await? => Err(Fault::new(
-                Verdict::Retry,
+                Verdict::Elsewhere,
                 format!("only another instance has a subscriber for `{name}`, as during a deploy"),
             )),
             _ => {
