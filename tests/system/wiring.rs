@@ -265,7 +265,7 @@ async fn listeners_that_would_lose_a_keys_order_are_refused() {
     assert_each_says(
         &mistakes(builder(racing::MODULE).await).await,
         &[
-            ["a `Withdrawn` could overtake a `Booked`", "the same `group`"],
+            ["`Withdrawn` could overtake `Booked`", "the same `group`"],
             ["`Amended` has no key", "would overtake `Booked`"],
             ["`ledger` replaces `plain`", "still exists"],
         ],

@@ -67,6 +67,22 @@ async fn a_parcel_takes_effect_once_and_in_order() {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn what_another_producer_has_compressed_is_read() {
+    let (cluster, subscription) = (Cluster::with_partitions(1), Subscription::new("any", "packed"));
+    cluster.create(&subscription).await;
+    let (codecs, body) = (["gzip", "snappy", "lz4", "zstd"], "x".repeat(1000));
+    for codec in codecs {
+        let producer = Kafka::new(cluster.config().set("compression.codec", codec)).unwrap();
+        producer.send("packed", vec![Message::new(&*body)]).await.unwrap();
+    }
+    let mut source = cluster.transport().await.subscribe(&subscription).await.unwrap();
+    for codec in codecs {
+        assert_eq!(in_time(codec, source.next()).await.0.message.body, body.as_bytes());
+    }
+    source.close().await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn the_offset_waits_for_a_failing_message_while_other_keys_go_on() {
     let (db, cluster, mended) =
         (Fixture::new().await, Cluster::with_partitions(1), Gate::default());

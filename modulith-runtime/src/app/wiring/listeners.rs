@@ -59,8 +59,8 @@ fn check_orders(listeners: &[Listener], mistakes: &mut Vec<String>) {
         });
         mistakes.extend(race.map(|(lone, other)| {
             format!(
-                "`{}` and `{}` hear events with the key `{key}` as two listeners, so a `{}` could \
-                 overtake a `{}`; for one order, give both the same `group`; if none is needed, give \
+                "`{}` and `{}` hear events with the key `{key}` as two listeners, so `{}` could \
+                 overtake `{}`; for one order, give both the same `group`; if none is needed, give \
                  the first `group = \"{}\"`",
                 lone.handler.path(),
                 other.handler.path(),

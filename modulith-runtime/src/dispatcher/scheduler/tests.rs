@@ -1,7 +1,9 @@
 //! The rules that the simulation does not pin down, since no guarantee breaks without them, or only rarely.
 
 use super::*;
-use crate::store::{Place, Row};
+use crate::dispatcher::RetryPolicy;
+use crate::handler::{Fault, Verdict};
+use crate::store::{Place, Retry, Row};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -129,5 +131,42 @@ fn floors_stop_at_what_is_settled_and_fall_with_it_or_with_time() {
         floors.settle(10, now);
         floors.raise(Lane::new(0), 15, 10);
         assert_eq!((floors.settle(settled, now + later), floors.ids()[0]), (floor == 0, floor));
+    }
+}
+
+#[test]
+fn a_lane_is_read_again_if_its_page_was_full_in_rows_or_bytes() {
+    let now = Instant::now();
+    let large = Row { payload: "x".repeat(16 << 20), ..row(1, "a") };
+    assert_eq!(holding(vec![large], Batching::Key, Lanes::NONE, now).dirty, lanes(&[0, 1]));
+    assert_eq!(holding_singles(4096, now).dirty, lanes(&[0]));
+    assert_eq!(holding_singles(2, now).dirty, Lanes::NONE);
+}
+
+#[test]
+fn first_failures_in_a_row_throttle_until_a_success() {
+    let now = Instant::now();
+    let mut throttle = Throttle::new(2, now);
+    for is_on in [false, true] {
+        throttle.failed();
+        assert_eq!(throttle.is_on(), is_on);
+    }
+    throttle.probed(now);
+    assert!(throttle.next_probe() > now);
+    throttle.succeeded();
+    assert!(!throttle.is_on());
+}
+
+#[test]
+fn only_a_handlers_own_failures_count_towards_its_attempts() {
+    let policy = RetryPolicy { backoff: MINUTE..MINUTE, max_attempts: Some(2) };
+    for (failures, verdict, retry) in [
+        (0, Verdict::Retry, Retry::After(MINUTE)),
+        (1, Verdict::Retry, Retry::Never),
+        (1, Verdict::Unreadable, Retry::After(MINUTE)),
+        (1, Verdict::Elsewhere, Retry::After(MINUTE)),
+    ] {
+        let row = Row { failures, ..row(1, "a") };
+        assert_eq!(policy.judge(&row, Fault::new(verdict, "")).retry, retry);
     }
 }
