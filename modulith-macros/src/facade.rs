@@ -12,8 +12,12 @@ pub(crate) fn package() -> Option<PathBuf> {
     std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from)
 }
 
+pub(crate) fn name() -> String {
+    renamed().unwrap_or_else(|| "modulith".into())
+}
+
 pub(crate) fn facade() -> TokenStream {
-    let name = Ident::new(&renamed().unwrap_or_else(|| "modulith".into()), Span::call_site());
+    let name = Ident::new(&name(), Span::call_site());
     quote::quote!(::#name)
 }
 

@@ -54,7 +54,7 @@ pub(crate) fn expand(kind: Kind, arguments: TokenStream, item: TokenStream) -> T
 fn is_event_attribute(path: &syn::Path) -> bool {
     let names: Vec<_> = path.segments.iter().map(|segment| segment.ident.to_string()).collect();
     // A bare `event` may be another derive's helper attribute.
-    matches!(&names[..], [_, name] if name == "event")
+    names == [&*crate::facade::name(), "event"]
         || names.last().is_some_and(|name| name == "externalized")
 }
 

@@ -30,11 +30,9 @@ pub(super) async fn prepare(
         return Err(Error::Wiring(mistakes));
     }
     // An old instance that was killed counts as alive for a lease, and its rows must come first.
+    let inherits = config.role == Role::Full && predecessors(&known, own).next().is_some();
     let start = Instant::now();
-    while config.role == Role::Full
-        && !inherit(operations, store, own).await?
-        && start.elapsed() < config.lease
-    {
+    while inherits && !inherit(operations, store, own).await? && start.elapsed() < config.lease {
         tokio::time::sleep(LOOK).await;
     }
     Ok(())
