@@ -8,6 +8,7 @@ use modulith::mongodb::Mongo;
 use modulith::mongodb::driver::bson::{Document, doc};
 use modulith::mongodb::driver::options::{ReadConcern, ReturnDocument};
 use modulith::mongodb::driver::{Client, ClientSession};
+use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, Statement};
 use sqlx::pool::PoolOptions;
 use sqlx::{AssertSqlSafe, Executor, MySql, Postgres, Row, Sqlite};
 
@@ -66,9 +67,7 @@ macro_rules! on_sqlx {
             }
 
             async fn insert(connection: &mut Self::Connection, table: &str, values: &[(&str, i64)]) -> modulith::Result<()> {
-                let (columns, values): (Vec<_>, Vec<_>) = values.iter().map(|(column, value)| (*column, value.to_string())).unzip();
-                let sql = format!("INSERT INTO {table} ({}) VALUES ({})", columns.join(", "), values.join(", "));
-                Ok(connection.execute(AssertSqlSafe(sql)).await.map(drop)?)
+                Ok(connection.execute(AssertSqlSafe(insertion(table, values))).await.map(drop)?)
             }
 
             async fn add(connection: &mut Self::Connection, table: &str, id: i64, more: i64) -> modulith::Result<i64> {
@@ -91,6 +90,61 @@ on_sqlx! {
     Sqlite: "INTEGER PRIMARY KEY AUTOINCREMENT", with_wal;
     Postgres: "BIGSERIAL PRIMARY KEY", std::convert::identity;
     MySql: "BIGINT AUTO_INCREMENT PRIMARY KEY", std::convert::identity;
+}
+
+fn insertion(table: &str, values: &[(&str, i64)]) -> String {
+    let (columns, values): (Vec<_>, Vec<_>) =
+        values.iter().map(|(column, value)| (*column, value.to_string())).unzip();
+    format!("INSERT INTO {table} ({}) VALUES ({})", columns.join(", "), values.join(", "))
+}
+
+pub type PostgresOrm = modulith::SeaOrm<Postgres>;
+
+/// Ends the URL of a database that a node is to open through SeaORM.
+pub const THROUGH_ORM: &str = "?application_name=sea_orm";
+
+impl Tables for PostgresOrm {
+    const KIND: Kind = Kind::Postgres;
+
+    async fn connect(url: &str, connections: u32) -> Self {
+        Self::new(Postgres::connect(url, connections).await.into())
+    }
+
+    async fn close(pool: &Self) {
+        Postgres::close(pool.get_postgres_connection_pool()).await;
+    }
+
+    async fn create_table(pool: &Self, table: &str, columns: &[&str]) {
+        Postgres::create_table(pool.get_postgres_connection_pool(), table, columns).await;
+    }
+
+    async fn insert(
+        transaction: &mut DatabaseTransaction,
+        table: &str,
+        values: &[(&str, i64)],
+    ) -> modulith::Result<()> {
+        Ok(transaction.execute_unprepared(&insertion(table, values)).await.map(drop)?)
+    }
+
+    async fn add(
+        transaction: &mut DatabaseTransaction,
+        table: &str,
+        id: i64,
+        more: i64,
+    ) -> modulith::Result<i64> {
+        let sql = format!("UPDATE {table} SET n = n + {more} WHERE id = {id} RETURNING n");
+        let row =
+            transaction.query_one_raw(Statement::from_string(DbBackend::Postgres, sql)).await?;
+        Ok(row.unwrap().try_get_by_index(0)?)
+    }
+
+    async fn column(pool: &Self, table: &str, column: &str) -> modulith::Result<Vec<i64>> {
+        Postgres::column(pool.get_postgres_connection_pool(), table, column).await
+    }
+
+    async fn count(pool: &Self, table: &str) -> u64 {
+        Postgres::count(pool.get_postgres_connection_pool(), table).await
+    }
 }
 
 pub fn with_wal(options: sqlx::sqlite::SqliteConnectOptions) -> sqlx::sqlite::SqliteConnectOptions {

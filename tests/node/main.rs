@@ -97,6 +97,12 @@ mod postgres {
 }
 
 #[path = "."]
+mod orm {
+    type Db = crate::tables::PostgresOrm;
+    pub mod ledger;
+}
+
+#[path = "."]
 mod mysql {
     type Db = sqlx::MySql;
     pub mod ledger;
@@ -135,6 +141,7 @@ async fn node() -> anyhow::Result<()> {
         Some("sqlite") => sqlite::ledger::run(&url, script).await,
         Some("mysql") => mysql::ledger::run(&url, script).await,
         Some("mongodb") => mongodb::ledger::run(&url, script).await,
+        _ if url.ends_with(tables::THROUGH_ORM) => orm::ledger::run(&url, script).await,
         _ => postgres::ledger::run(&url, script).await,
     }
 }

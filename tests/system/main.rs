@@ -63,6 +63,14 @@ mod postgres {
 }
 
 #[path = "."]
+mod postgres_orm {
+    pub type Db = crate::tables::PostgresOrm;
+    scenarios!(#[ignore = "needs PostgreSQL; run scripts/test"]);
+
+    pub mod suite;
+}
+
+#[path = "."]
 mod mysql {
     pub type Db = sqlx::MySql;
     scenarios!(#[ignore = "needs MySQL; run scripts/test"]);

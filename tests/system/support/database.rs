@@ -10,7 +10,7 @@ use sqlx::{AssertSqlSafe, Connection, Executor, MySql, PgConnection, Postgres, R
 
 use super::cluster::Cluster;
 use super::{eventually, server_url};
-use crate::tables::{Tables, with_wal};
+use crate::tables::{PostgresOrm, THROUGH_ORM, Tables, with_wal};
 
 /// A private, empty database.
 pub struct Place {
@@ -149,6 +149,32 @@ async fn rows_visited(observer: &mut PgConnection) -> u64 {
     let visited = "SELECT CAST((SELECT coalesce(sum(seq_tup_read), 0) FROM pg_stat_user_tables) \
                    + (SELECT coalesce(sum(idx_tup_read), 0) FROM pg_stat_user_indexes) AS BIGINT)";
     sqlx::query_scalar::<_, i64>(visited).fetch_one(observer).await.unwrap() as u64
+}
+
+impl TestDb for PostgresOrm {
+    fn server() -> Server {
+        Postgres::server()
+    }
+
+    async fn place() -> Place {
+        Place::on(&(server_url("DATABASE_URL") + THROUGH_ORM)).await
+    }
+
+    async fn quiet_place() -> Place {
+        Postgres::quiet_place().await
+    }
+
+    async fn analyze(pool: &Self) {
+        Postgres::analyze(pool.get_postgres_connection_pool()).await;
+    }
+
+    async fn skip_ids(pool: &Self, id: i64) {
+        Postgres::skip_ids(pool.get_postgres_connection_pool(), id).await;
+    }
+
+    async fn work_of(url: &str, job: impl AsyncFnOnce(Self)) -> u64 {
+        Postgres::work_of(url, async |pool| job(Self::new(pool.into())).await).await
+    }
 }
 
 impl TestDb for MySql {

@@ -5,6 +5,8 @@ use modulith::mongodb::Mongo;
 use modulith::mongodb::driver::bson::{Bson, Document, doc};
 use sqlx::{AssertSqlSafe, Executor, MySql, Postgres, Row, Sqlite};
 
+use crate::tables::PostgresOrm;
+
 /// All but `modulith_version`, whose rows the migrations write.
 const TABLES: [&str; 7] = [
     "event_publication",
@@ -65,6 +67,18 @@ as_sql! {
         "SELECT column_name FROM information_schema.columns WHERE table_schema = database() \
          AND table_name = '{}' AND extra NOT LIKE '%STORED%' ORDER BY ordinal_position",
         "quote({})", "", "";
+}
+
+impl Dump for PostgresOrm {
+    const FILE: &str = Postgres::FILE;
+
+    async fn dump_rows(pool: &Self) -> String {
+        Postgres::dump_rows(pool.get_postgres_connection_pool()).await
+    }
+
+    async fn load(pool: &Self, script: &str) {
+        Postgres::load(pool.get_postgres_connection_pool(), script).await;
+    }
 }
 
 impl Dump for Mongo {
