@@ -211,7 +211,9 @@ pub(crate) fn limit(rows: impl TryInto<i32>) -> Document {
 }
 
 pub(crate) fn number(value: Option<&Bson>) -> u64 {
-    value.and_then(|it| it.as_i64().or(it.as_i32().map(i64::from))).map_or(0, i64::unsigned_abs)
+    value
+        .and_then(|it| it.as_i64().or(it.as_i32().map(i64::from)))
+        .map_or_default(i64::unsigned_abs)
 }
 
 /// BSON counts milliseconds.

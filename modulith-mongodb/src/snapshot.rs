@@ -48,7 +48,7 @@ impl Link {
     pub(crate) async fn fronts(&self, index: &str, covered: Document) -> Result<Vec<Stored>> {
         let mut fronts = Vec::<Stored>::new();
         loop {
-            let after = fronts.last().map_or("", |row| &row.listener_id);
+            let after = fronts.last().map_or_default(|row| row.listener_id.as_str());
             let filter =
                 doc! { "$match": { "$and": [&covered, { "listener_id": { "$gt": after } }] } };
             // With a hint and no sort, documents come in the order of the index.

@@ -96,7 +96,7 @@ impl Transactions<Mongo> for MongoStore {
         records: &InboxRecords,
     ) -> Result<u64> {
         let answer = self.update_in(session, INBOX, remembering(records)).await?;
-        Ok(answer.get_array("upserted").map_or(0, |added| added.len() as u64))
+        Ok(answer.get_array("upserted").map_or_default(|added| added.len() as u64))
     }
 
     async fn turn_calendar(

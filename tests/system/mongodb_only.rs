@@ -33,7 +33,7 @@ async fn no_event_commits_without_a_live_transaction() {
     let db = Fixture::new().await;
     let app = db.publisher(plain::MODULE).await;
     let mut bare = db.pool.client().start_session().await.unwrap();
-    assert!(matches!(app.publish_in(&mut bare, job(0)).await, Err(Error::TransactionEnded)));
+    std::assert_matches!(app.publish_in(&mut bare, job(0)).await, Err(Error::TransactionEnded));
 
     for events in 0..2 {
         let mut tx = app.begin().await.unwrap();
@@ -44,7 +44,7 @@ async fn no_event_commits_without_a_live_transaction() {
         for n in 0..events {
             tx.publish(job(n)).await.unwrap();
         }
-        assert!(matches!(tx.commit().await, Err(Error::TransactionEnded)));
+        std::assert_matches!(tx.commit().await, Err(Error::TransactionEnded));
     }
     assert_eq!((db.effects().await, count(&app, Filter::all()).await), (vec![], 0));
 }
@@ -66,10 +66,9 @@ async fn a_lower_id_that_commits_later_is_handled() {
 async fn the_script_creates_what_a_start_would() {
     let db = Fixture::new().await;
     let builder = || db.builder(plain::MODULE, &Probe::default()).migrate(false);
-    assert!(matches!(builder().start().await, Err(Error::Schema(_))));
+    std::assert_matches!(builder().start().await, Err(Error::Schema(_)));
     for line in builder().migration_script().unwrap().lines() {
-        let command =
-            line.strip_prefix("db.runCommand(").and_then(|it| it.strip_suffix(");")).unwrap();
+        let command = line.strip_circumfix("db.runCommand(", ");").unwrap();
         db.pool
             .run_command(
                 serde_json::from_str::<modulith::mongodb::driver::bson::Document>(command).unwrap(),

@@ -119,7 +119,7 @@ async fn sea_orms_own_transactions_publish_in_order() {
     let mut ended = app.adopt(app.pool().begin().await.unwrap());
     ended.conn().execute_unprepared("ROLLBACK").await.unwrap();
     ended.publish(job(4)).await.unwrap();
-    assert!(matches!(ended.commit().await, Err(Error::TransactionEnded)));
+    std::assert_matches!(ended.commit().await, Err(Error::TransactionEnded));
 }
 
 #[tokio::test]

@@ -197,7 +197,7 @@ async fn without_migrating_the_tables_come_from_the_script() {
     let (db, probe) = (Fixture::new().await, Probe::default());
     let builder = || db.builder(plain::MODULE, &probe).migrate(false);
     assert!(builder().start().await.unwrap_err().to_string().contains("migration_script()"));
-    assert!(matches!(builder().operations().await, Err(Error::Schema(_))));
+    std::assert_matches!(builder().operations().await, Err(Error::Schema(_)));
 
     db.execute(&builder().migration_script().unwrap()).await;
     publish(&builder().start().await.unwrap(), [job(0)]).await;

@@ -94,7 +94,7 @@ fn push_config(target: &PushTarget) -> PushConfig {
 }
 
 fn retention(subscription: &Subscription) -> i64 {
-    subscription.message_retention_duration.map_or(0, |span| span.seconds())
+    subscription.message_retention_duration.map_or_default(|span| span.seconds())
 }
 
 /// The fields to update. None takes away messages that the subscription keeps.

@@ -23,7 +23,7 @@ pub(super) fn check(messages: &[Message]) -> Result<(), String> {
         if body.is_empty() && attributes.is_empty() {
             return Err("Pub/Sub takes no message without a body or an attribute".into());
         }
-        within("bytes in an ordering key", key.as_ref().map_or(0, String::len), KEY_BYTES)?;
+        within("bytes in an ordering key", key.as_ref().map_or_default(String::len), KEY_BYTES)?;
         within("attributes", attributes.len(), ATTRIBUTES)?;
         for (name, value) in attributes {
             within("bytes in an attribute's name", name.len(), ATTRIBUTE_NAME_BYTES)?;

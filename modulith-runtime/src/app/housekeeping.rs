@@ -166,7 +166,7 @@ async fn report_listeners(operations: &Operations) -> Result<()> {
             );
         }
         if listener.orphaned {
-            let rows = backlogs.get(&listener.id).map_or(0, |backlog| backlog.incomplete);
+            let rows = backlogs.get(&listener.id).map_or_default(|backlog| backlog.incomplete);
             if rows > 0 {
                 tracing::warn!(
                     listener = listener.id,

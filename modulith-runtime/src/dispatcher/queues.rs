@@ -50,8 +50,8 @@ pub(super) fn ordered_key(row: &Row) -> Option<&Arc<str>> {
 
 fn size(row: &Row) -> usize {
     row.payload.len()
-        + row.metadata.as_ref().map_or(0, String::len)
-        + row.key.as_ref().map_or(0, |key| key.len())
+        + row.metadata.as_ref().map_or_default(String::len)
+        + row.key.as_ref().map_or_default(|key| key.len())
 }
 
 impl Queues {

@@ -41,7 +41,7 @@ impl Backlog {
     pub const CAP: u64 = 10_000;
 
     fn counted(waiting: &Waiting, now: SystemTime) -> Self {
-        let age = |since: Option<_>| since.map_or(Duration::ZERO, |it| clock::until(it, now));
+        let age = |since: Option<_>| since.map_or_default(|it| clock::until(it, now));
         let lag = age(waiting.first_ready.map(|(_, since)| since)).max(age(waiting.next_due));
         let parts = [waiting.ready, waiting.timed, waiting.parked, waiting.abandoned];
         Self {

@@ -50,6 +50,6 @@ impl Operations {
 
     /// The highest id that a row has, or 0. See [`Filter::up_to`].
     pub async fn last_id(&self) -> Result<i64> {
-        Ok(self.store.glimpse(&Selection::default(), 1).await?.pop().map_or(0, |row| row.id))
+        Ok(self.store.glimpse(&Selection::default(), 1).await?.pop().map_or_default(|row| row.id))
     }
 }

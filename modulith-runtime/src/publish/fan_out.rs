@@ -170,7 +170,7 @@ impl FanOut {
 }
 
 fn check_key(key: Option<&str>) -> Result<(), String> {
-    match (key.map_or(0, str::len), limits::KEY_BYTES) {
+    match (key.map_or_default(str::len), limits::KEY_BYTES) {
         (bytes, limit) if bytes > limit => Err(format!(
             "its key has {bytes} bytes, and the limit is {limit}; choose a shorter key"
         )),

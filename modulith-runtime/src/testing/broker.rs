@@ -26,7 +26,7 @@ impl Transport for Broker {
     async fn send(&self, topic: &str, messages: Vec<Message>) -> Result<(), BoxError> {
         match self
             .failures
-            .fetch_update(Ordering::SeqCst, Ordering::SeqCst, |left| left.checked_sub(1))
+            .try_update(Ordering::SeqCst, Ordering::SeqCst, |left| left.checked_sub(1))
         {
             Ok(_) => Err("the test made the broker fail".into()),
             Err(_) => self.local.send(topic, messages).await,

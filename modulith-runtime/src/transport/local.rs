@@ -72,7 +72,7 @@ impl LocalBroker {
         state.bytes += message.size();
         state.messages.push_back((topic.into(), message));
         while state.messages.len() > KEPT_MESSAGES || state.bytes > KEPT_BYTES {
-            state.bytes -= state.messages.pop_front().map_or(0, |(_, oldest)| oldest.size());
+            state.bytes -= state.messages.pop_front().map_or_default(|(_, oldest)| oldest.size());
         }
     }
 }

@@ -46,7 +46,7 @@ impl Message {
     /// The bytes of the body, the key and the attributes.
     pub fn size(&self) -> usize {
         let attributes = self.attributes.iter().map(|(name, value)| name.len() + value.len());
-        self.body.len() + self.key.as_ref().map_or(0, String::len) + attributes.sum::<usize>()
+        self.body.len() + self.key.as_ref().map_or_default(String::len) + attributes.sum::<usize>()
     }
 
     /// A body as the text that a row holds. `metadata` notes if that took base64.

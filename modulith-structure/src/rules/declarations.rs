@@ -141,11 +141,10 @@ impl<'t> Names<'t> {
             return (message, [name.to_owned()].into_iter().chain(interfaces).collect(), "choices");
         }
         let others = self.modules.all.iter().filter(|module| module.name != *from);
-        let siblings =
-            from.rsplit_once("::").map_or(String::new(), |(parent, _)| format!("{parent}::"));
+        let siblings = from.rsplit_once("::").map_or_default(|(parent, _)| format!("{parent}::"));
         let part = entry.rsplit_once("::").map(|(_, part)| part);
         let candidates = others.map(|module| {
-            let name = module.name.strip_prefix(&siblings).unwrap_or(&module.name);
+            let name = module.name.trim_prefix(&siblings);
             match part.filter(|part| *part == "*" || module.interfaces.iter().any(|it| it == part))
             {
                 Some(part) => format!("{name}::{part}"),

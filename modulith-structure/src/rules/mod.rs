@@ -66,7 +66,7 @@ pub(crate) fn check(tree: &Tree, modules: &Modules, crates: usize) -> Vec<Violat
 /// False if the predicates plainly contradict each other, as `unix` and `not(unix)` do.
 fn is_possible(predicates: &Predicates) -> bool {
     !predicates.iter().any(|(krate, predicate)| {
-        let denied = predicate.strip_prefix("not(").and_then(|rest| rest.strip_suffix(')'));
+        let denied = predicate.strip_circumfix("not(", ')');
         denied.is_some_and(|denied| predicates.contains(&(*krate, denied.to_owned())))
     })
 }

@@ -166,7 +166,7 @@ impl Scanner<'_, '_> {
     }
 
     fn path_in_string(&self, literal: Span) -> Option<Vec<Span>> {
-        let path = self.file.slice(literal).strip_prefix('"')?.strip_suffix('"')?;
+        let path = self.file.slice(literal).strip_circumfix('"', '"')?;
         let mut start = literal.start + 1;
         let segment = |name: &str| {
             let span = Span { start, end: start + name.len() as u32 };

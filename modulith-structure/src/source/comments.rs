@@ -28,13 +28,13 @@ impl SourceFile {
             }
             at = self.after(open);
         }
-        let lines: Vec<_> =
-            lines.iter().map(|line| line.strip_prefix(' ').unwrap_or(line).trim_end()).collect();
+        let lines: Vec<_> = lines.iter().map(|line| line.trim_prefix(' ').trim_end()).collect();
         lines.join("\n").trim().to_owned()
     }
 
     fn comments_before(&self, at: usize, style: Doc, lines: &mut Vec<String>) {
-        let start = at.checked_sub(1).map_or(0, |before| self.tokens[before].span.end as usize);
+        let start =
+            at.checked_sub(1).map_or_default(|before| self.tokens[before].span.end as usize);
         let end = self.tokens.get(at).map_or(self.text.len(), |token| token.span.start as usize);
         let mut gap = &self.text[start..end];
         while let Some(slash) = gap.find('/') {
@@ -52,8 +52,7 @@ impl SourceFile {
                 ([b'/', b'*', b'*', ..], Doc::Outer) | ([b'/', b'*', b'!', ..], Doc::Inner) => {
                     let text =
                         comment[slash + 3..].trim_end_matches("*/").lines().map(str::trim_start);
-                    lines
-                        .extend(text.map(|line| line.strip_prefix('*').unwrap_or(line).to_owned()));
+                    lines.extend(text.map(|line| line.trim_prefix('*').to_owned()));
                 }
                 _ => {}
             }

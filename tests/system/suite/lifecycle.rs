@@ -35,7 +35,7 @@ async fn shutdown_lets_short_runs_finish_and_releases_the_rest_without_an_attemp
         .map(|row| (row.status, row.completion_attempts))
         .collect();
     assert_eq!(left, [(Status::Published, 0), (Status::Completed, 1), (Status::Published, 0)]);
-    assert!(matches!(app.wait_until_idle().await, Err(modulith::Error::Stopped)));
+    std::assert_matches!(app.wait_until_idle().await, Err(modulith::Error::Stopped));
     app.shutdown().await.unwrap();
     publish(&app, [job(3)]).await;
 

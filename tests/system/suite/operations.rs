@@ -222,7 +222,7 @@ async fn a_paused_listener_waits_on_all_instances_and_across_restarts() {
     operations.resume(&["plain"]).await.unwrap();
     drained(&third).await;
     probe.assert_key_order();
-    assert!(matches!(operations.pause(&["unheard of"]).await, Err(Error::Refused(_))));
+    std::assert_matches!(operations.pause(&["unheard of"]).await, Err(Error::Refused(_)));
 }
 
 #[apply(scenario)]

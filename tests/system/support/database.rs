@@ -25,7 +25,7 @@ impl Place {
             format!("test_{}", uuid::Uuid::now_v7().simple()),
             server_url.rsplit_once('/').unwrap(),
         );
-        let options = last.find('?').map_or("", |start| &last[start..]);
+        let options = last.find('?').map_or_default(|start| &last[start..]);
         (Self { url: format!("{server}/{name}{options}"), _cleanup: None }, name)
     }
 

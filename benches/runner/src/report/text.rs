@@ -43,10 +43,10 @@ fn figures(results: &Results, contender: &str) -> String {
 }
 
 fn verdict(results: &Results, target: &Target) -> String {
-    let mark = results.met(target).map_or("", |met| if met { "met" } else { "MISSED" });
+    let mark = results.met(target).map_or_default(|met| if met { "met" } else { "MISSED" });
     let measured = results.measured(target).map_or("no result".into(), number);
     let bound = target.bound.map(|bound| bound.words_and_limit());
-    let bound = bound.map_or(String::new(), |(words, limit)| format!(" (target: {words} {limit})"));
+    let bound = bound.map_or_default(|(words, limit)| format!(" (target: {words} {limit})"));
     format!("  {mark:7}{}: {measured}{bound}", subject(target))
 }
 

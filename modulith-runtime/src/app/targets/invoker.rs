@@ -67,7 +67,7 @@ impl<DB: Database> Invoker<DB> {
     /// Returns `false` if it rolled back, because the one event had been handled elsewhere.
     pub(super) async fn commit(&self, tx: Tx<DB>, handled: Handled) -> Result<bool, Fault> {
         let events =
-            handled.rows.len().max(handled.inbox.as_ref().map_or(0, |it| it.messages.len()));
+            handled.rows.len().max(handled.inbox.as_ref().map_or_default(|it| it.messages.len()));
         match in_time(tx.commit_completing(handled)).await {
             Ok(committed) if committed || events == 1 => Ok(committed),
             Ok(_) => Err(Fault::new(Verdict::Retry, "part of the batch was finished elsewhere")),

@@ -185,7 +185,7 @@ pub(super) fn insertion<D: InTransaction + ?Sized>(tables: &Tables, rows: &[NewR
 /// Divides `rows` into runs of at most about `bytes`, or of one row.
 pub(super) fn by_size(rows: &[NewRow], bytes: usize) -> Vec<&[NewRow]> {
     let size =
-        |row: &NewRow| row.payload.len() + row.metadata.as_ref().map_or(0, String::len) + 2048;
+        |row: &NewRow| row.payload.len() + row.metadata.as_ref().map_or_default(String::len) + 2048;
     let mut so_far = 0;
     let fits = move |last: &NewRow, next: &NewRow| {
         so_far += size(last);

@@ -63,7 +63,7 @@ pub(in crate::docs) fn event_flow_diagram(model: &Model) -> Diagram {
     let diagram = Diagram { title, is_left_to_right: true, nodes: Vec::new(), arrows: Vec::new() };
     let mut flow = Flow { model, diagram, ids: HashMap::new() };
     for event in &model.events {
-        let key = event.key.as_ref().map_or(String::new(), |key| format!("by {key}"));
+        let key = event.key.as_ref().map_or_default(|key| format!("by {key}"));
         let id = flow.add(Shape::Event, &event.name, key, event.summary.replace('`', ""));
         for publisher in &event.publishers {
             let from = flow.function(publisher);
@@ -76,8 +76,7 @@ pub(in crate::docs) fn event_flow_diagram(model: &Model) -> Diagram {
         }
         for listener in &event.listeners {
             let to = flow.function(&listener.function);
-            let condition =
-                listener.condition.as_ref().map_or(String::new(), |test| format!("if {test}"));
+            let condition = listener.condition.as_ref().map_or_default(|test| format!("if {test}"));
             flow.connect(id, to, &condition, true);
         }
         if let Some(topic) = &event.topic {
@@ -114,7 +113,7 @@ fn templates<'a>(model: &'a Model, topic: &str, event_type: Option<&String>) -> 
 /// `Some` if `template` has placeholders and some values of them make it `topic`.
 fn fits(topic: &str, template: &str) -> Option<()> {
     let ((start, inner), (_, end)) = (template.split_once('{')?, template.rsplit_once('}')?);
-    let middle = topic.strip_prefix(start)?.strip_suffix(end)?;
+    let middle = topic.strip_circumfix(start, end)?;
     let mut between = inner.split('}').filter_map(|part| Some(part.split_once('{')?.0));
     between.try_fold(middle, |rest, text| Some(rest.split_once(text)?.1)).map(drop)
 }

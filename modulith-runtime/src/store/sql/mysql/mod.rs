@@ -109,7 +109,7 @@ impl Dialect for MySqlDialect {
         let mut listeners = Vec::<String>::new();
         loop {
             let (table, last) =
-                (&tables.publication, literal(listeners.last().map_or("", |it| it)));
+                (&tables.publication, literal(listeners.last().map_or_default(String::as_str)));
             let firsts = ["READY", "TIME", "OPERATOR", "KEY"].map(|queue| {
                 format!(
                     "(SELECT listener_id FROM {table} FORCE INDEX (by_queue) WHERE queue = '{queue}' \

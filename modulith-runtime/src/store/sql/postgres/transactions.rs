@@ -292,7 +292,7 @@ async fn ensure_in_block(connection: &mut PgConnection) -> Result<()> {
 }
 
 fn ensure(open: bool) -> Result<()> {
-    if open { Ok(()) } else { Err(Error::TransactionEnded) }
+    open.ok_or(Error::TransactionEnded)
 }
 
 /// After a failed statement PostgreSQL refuses all others, and would answer COMMIT by rolling back.
