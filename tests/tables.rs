@@ -43,13 +43,33 @@ pub trait Tables: modulith::Database {
         more: i64,
     ) -> impl Future<Output = modulith::Result<i64>> + Send;
 
+    /// Ends the transaction behind the back of whoever began it.
+    fn commit(
+        connection: &mut Self::Connection,
+    ) -> impl Future<Output = modulith::Result<()>> + Send;
+
+    async fn clear(pool: &Self::Pool, table: &str);
+
     async fn column(pool: &Self::Pool, table: &str, column: &str) -> modulith::Result<Vec<i64>>;
 
     fn count(pool: &Self::Pool, table: &str) -> impl Future<Output = u64> + Send;
 }
 
+pub trait Sql: Tables {
+    fn run(
+        connection: &mut Self::Connection,
+        script: &str,
+    ) -> impl Future<Output = modulith::Result<()>> + Send;
+}
+
 macro_rules! on_sqlx {
     ($($database:ident: $serial:literal, $options:expr;)*) => {$(
+        impl Sql for $database {
+            async fn run(connection: &mut Self::Connection, script: &str) -> modulith::Result<()> {
+                Ok(connection.execute(AssertSqlSafe(script)).await.map(drop)?)
+            }
+        }
+
         impl Tables for $database {
             const KIND: Kind = Kind::$database;
 
@@ -67,7 +87,15 @@ macro_rules! on_sqlx {
             }
 
             async fn insert(connection: &mut Self::Connection, table: &str, values: &[(&str, i64)]) -> modulith::Result<()> {
-                Ok(connection.execute(AssertSqlSafe(insertion(table, values))).await.map(drop)?)
+                Self::run(connection, &insertion(table, values)).await
+            }
+
+            async fn commit(connection: &mut Self::Connection) -> modulith::Result<()> {
+                Self::run(connection, "COMMIT").await
+            }
+
+            async fn clear(pool: &Self::Pool, table: &str) {
+                pool.execute(AssertSqlSafe(format!("DELETE FROM {table}"))).await.unwrap();
             }
 
             async fn add(connection: &mut Self::Connection, table: &str, id: i64, more: i64) -> modulith::Result<i64> {
@@ -103,6 +131,12 @@ pub type PostgresOrm = modulith::SeaOrm<Postgres>;
 /// Ends the URL of a database that a node is to open through SeaORM.
 pub const THROUGH_ORM: &str = "?application_name=sea_orm";
 
+impl Sql for PostgresOrm {
+    async fn run(transaction: &mut DatabaseTransaction, script: &str) -> modulith::Result<()> {
+        Ok(transaction.execute_unprepared(script).await.map(drop)?)
+    }
+}
+
 impl Tables for PostgresOrm {
     const KIND: Kind = Kind::Postgres;
 
@@ -123,7 +157,15 @@ impl Tables for PostgresOrm {
         table: &str,
         values: &[(&str, i64)],
     ) -> modulith::Result<()> {
-        Ok(transaction.execute_unprepared(&insertion(table, values)).await.map(drop)?)
+        Self::run(transaction, &insertion(table, values)).await
+    }
+
+    async fn commit(transaction: &mut DatabaseTransaction) -> modulith::Result<()> {
+        Self::run(transaction, "COMMIT").await
+    }
+
+    async fn clear(pool: &Self, table: &str) {
+        Postgres::clear(pool.get_postgres_connection_pool(), table).await;
     }
 
     async fn add(
@@ -177,6 +219,14 @@ impl Tables for Mongo {
 
     async fn create_table(pool: &Self, table: &str, _: &[&str]) {
         pool.create_collection(table).await.unwrap();
+    }
+
+    async fn commit(session: &mut ClientSession) -> modulith::Result<()> {
+        session.commit_transaction().await.map_err(failed)
+    }
+
+    async fn clear(pool: &Self, table: &str) {
+        pool.collection::<Document>(table).delete_many(doc! {}).await.unwrap();
     }
 
     async fn insert(

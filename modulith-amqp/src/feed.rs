@@ -3,8 +3,10 @@
 //! Neither protocol puts a rejected message back ahead of those that were sent after it. So none
 //! is rejected: what is not acknowledged returns, in order, when the connection ends.
 
+use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use modulith_runtime::BoxError;
 use modulith_runtime::transport::{
     Incoming, Receipt, Redelivery, Refusal, Source, Subscription, Trouble, async_trait,
@@ -35,6 +37,7 @@ type Arrival = (Incoming, Box<dyn Receipt>);
 pub(crate) struct Feed {
     arrivals: mpsc::Receiver<Arrival>,
     task: JoinSet<()>,
+    trouble: Trouble,
 }
 
 impl Feed {
@@ -49,19 +52,22 @@ impl Feed {
         let ((sender, arrivals), (tried, first_try)) = (mpsc::channel(1), oneshot::channel::<()>());
         let (trouble, mut task, mut tried) =
             (Trouble::of(subscription), JoinSet::new(), Some(tried));
+        let shared = trouble.clone();
         task.spawn(async move {
             while !sender.is_closed() {
-                let link = in_time(open()).await;
-                drop(tried.take());
-                let result = match link {
-                    Ok(mut link) => {
-                        trouble.recovered();
-                        let result = relay(&mut link, &sender).await;
-                        _ = tokio::time::timeout(PAUSE, link.close()).await;
-                        result
-                    }
-                    Err(error) => Err(error),
+                let opening = open();
+                let connection = async {
+                    let link = in_time(opening).await;
+                    drop(tried.take());
+                    let mut link = link?;
+                    trouble.recovered();
+                    let result = relay(&mut link, &sender).await;
+                    _ = tokio::time::timeout(PAUSE, link.close()).await;
+                    result
                 };
+                let result = AssertUnwindSafe(connection).catch_unwind().await;
+                let result = result.unwrap_or_else(|_| Err("the client has panicked".into()));
+                drop(tried.take());
                 if let Err(error) = result {
                     trouble.report(&error);
                     _ = tokio::time::timeout(PAUSE, sender.closed()).await;
@@ -69,7 +75,7 @@ impl Feed {
             }
         });
         _ = first_try.await;
-        Self { arrivals, task }
+        Self { arrivals, task, trouble: shared }
     }
 }
 
@@ -111,8 +117,12 @@ impl Source for Feed {
         Redelivery::Kept
     }
 
+    fn trouble(&self) -> Option<Trouble> {
+        Some(self.trouble.clone())
+    }
+
     async fn close(self: Box<Self>) {
-        let Self { arrivals, mut task } = *self;
+        let Self { arrivals, mut task, .. } = *self;
         drop(arrivals);
         task.join_next().await;
     }

@@ -100,6 +100,10 @@ impl Source for Group {
         Redelivery::Kept
     }
 
+    fn trouble(&self) -> Option<Trouble> {
+        Some(self.trouble.clone())
+    }
+
     async fn close(self: Box<Self>) {
         let Self { member, unanswered: (own, mut receipts), .. } = *self;
         drop(own);

@@ -1,15 +1,13 @@
 //! Row ids, from a counter. They are drawn outside the transaction, where publishers would conflict.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
+use modulith_runtime::store::with_timeout;
 use modulith_runtime::{Error, Result};
 use mongodb::bson::doc;
 use tokio::sync::oneshot;
 
 use crate::link::{Link, PUBLICATION, SEQUENCE, number};
-
-const PATIENCE: Duration = Duration::from_secs(30);
 
 /// How many ids are wanted, and where the first is to go.
 type Request = (i64, oneshot::Sender<Result<i64, Arc<Error>>>);
@@ -60,8 +58,7 @@ async fn advance(link: &Link, count: i64) -> Result<i64> {
         "writeConcern": { "w": "majority" },
     });
     // A connection that has gone silent must not hold up every later draw.
-    let answer = tokio::time::timeout(PATIENCE, command).await;
-    let answer = answer.map_err(|error| Error::Database(error.into()))??;
+    let answer = with_timeout(link.timeout, command).await?;
     let last = number(answer.get_document("value").ok().and_then(|it| it.get("last")));
     Ok(last as i64 + 1 - count)
 }

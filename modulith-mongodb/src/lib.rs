@@ -70,7 +70,7 @@ impl Database for Mongo {
             "`table_prefix` takes up to 32 lower-case letters, digits and `_`"
         } else {
             return Ok(store::MongoStore {
-                link: link::Link::new(&database, prefix),
+                link: link::Link::new(&database, config),
                 ids: Default::default(),
                 sessions: Default::default(),
             });

@@ -2,16 +2,17 @@
 //! may be, so each command runs in a task of its own.
 
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use futures_util::TryStreamExt;
-use modulith_runtime::{Error, Result};
+use modulith_runtime::store::with_timeout;
+use modulith_runtime::{Config, Error, Result};
 use mongodb::bson::{self, Bson, DateTime, Document, doc};
 use mongodb::error::ErrorKind;
 use mongodb::options::{AggregateOptions, DatabaseOptions, Hint, ReadPreference, WriteConcern};
 use mongodb::{ClientSession, Collection, Database};
 use serde::de::DeserializeOwned;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, oneshot};
 
 pub(crate) const PUBLICATION: &str = "event_publication";
 pub(crate) const ARCHIVE: &str = "event_publication_archive";
@@ -32,21 +33,27 @@ const BATCH: u32 = 10_000;
 pub(crate) struct Link {
     pub database: Database,
     prefix: Arc<str>,
+    pub timeout: Duration,
+    long_timeout: Duration,
     /// A snapshot that reads see, or a transaction that reads and writes are part of.
     session: Option<Arc<Mutex<ClientSession>>>,
+    session_id: Option<Arc<Document>>,
 }
 
 impl Link {
     /// Whatever the application prefers, the store reads the primary and writes to a majority.
-    pub fn new(database: &Database, prefix: &str) -> Self {
+    pub fn new(database: &Database, config: &Config) -> Self {
         let options = (DatabaseOptions::builder()
             .selection_criteria(Some(ReadPreference::Primary.into())))
         .write_concern(WriteConcern::majority())
         .build();
         Self {
             database: database.client().database_with_options(database.name(), options),
-            prefix: prefix.into(),
+            prefix: config.table_prefix.as_str().into(),
+            timeout: config.database_timeout,
+            long_timeout: config.long_timeout(),
             session: None,
+            session_id: None,
         }
     }
 
@@ -64,17 +71,49 @@ impl Link {
     }
 
     pub fn within(&self, session: ClientSession) -> Self {
-        Self { session: Some(Arc::new(Mutex::new(session))), ..self.clone() }
+        let session_id = Some(Arc::new(session.id().clone()));
+        Self { session: Some(Arc::new(Mutex::new(session))), session_id, ..self.clone() }
     }
 
     pub async fn commit(self) -> Result<()> {
-        let Some(session) = self.session else { return Ok(()) };
-        detached(async move { session.lock().await.commit_transaction().await }).await
+        let Some(session) = self.session.clone() else { return Ok(()) };
+        self.detached(async move { session.lock().await.commit_transaction().await }).await
     }
 
     pub async fn abort(self) -> Result<()> {
-        let Some(session) = self.session else { return Ok(()) };
-        detached(async move { session.lock().await.abort_transaction().await }).await
+        let Some(session) = self.session.clone() else { return Ok(()) };
+        self.detached(async move { session.lock().await.abort_transaction().await }).await
+    }
+
+    /// A call whose caller has gone gets time to end. After that it is dropped all the same, which
+    /// closes its connection: a silent one would keep its place in the driver's pool for ever.
+    /// Its session is ended too, or the server would keep that one's locks for a minute.
+    async fn detached<T: Send + 'static>(
+        &self,
+        call: impl Future<Output = mongodb::error::Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        let ((mut answer, answered), timeout) = (oneshot::channel(), self.timeout);
+        let (database, session_id) = (self.database.clone(), self.session_id.clone());
+        tokio::spawn(async move {
+            let given_up = async {
+                answer.closed().await;
+                tokio::time::sleep(timeout).await;
+            };
+            let result = tokio::select! {
+                result = call => Some(result),
+                () = given_up => None,
+            };
+            match (result, session_id) {
+                (Some(result), _) => _ = answer.send(result),
+                (None, Some(id)) => {
+                    let kill = database.run_command(doc! { "killSessions": [&*id] });
+                    _ = tokio::time::timeout(timeout, kill).await;
+                }
+                (None, None) => {}
+            }
+        });
+        let answered = async { answered.await.map_err(|error| Error::Database(error.into())) };
+        with_timeout(self.long_timeout, answered).await?.map_err(failed)
     }
 
     /// Runs a pipeline, on the named index if there is one.
@@ -90,7 +129,7 @@ impl Link {
         let (collection, session) = (self.collection::<Document>(collection), self.session.clone());
         let hint = index.map(|name| Hint::Name(name.into()));
         let options = AggregateOptions::builder().hint(hint).batch_size(BATCH).build();
-        detached(async move {
+        self.detached(async move {
             let query = collection.aggregate(pipeline).with_options(options).with_type::<T>();
             let Some(session) = session else { return query.await?.try_collect().await };
             let session = &mut *session.lock().await;
@@ -113,7 +152,7 @@ impl Link {
 
     pub async fn insert(&self, collection: &str, documents: Vec<Document>) -> Result<()> {
         let (collection, session) = (self.collection::<Document>(collection), self.session.clone());
-        detached(async move {
+        self.detached(async move {
             match session {
                 _ if documents.is_empty() => Ok(()),
                 Some(session) => collection
@@ -153,7 +192,7 @@ impl Link {
 
     pub async fn command(&self, command: Document) -> Result<Document> {
         let (database, session) = (self.database.clone(), self.session.clone());
-        let answer = detached(async move {
+        let answer = self.detached(async move {
             match session {
                 Some(session) => {
                     database.run_command(command).session(&mut *session.lock().await).await
@@ -178,12 +217,6 @@ pub(crate) fn checked(answer: Document) -> Result<Document> {
         }
         None => Ok(answer),
     }
-}
-
-pub(crate) async fn detached<T: Send + 'static>(
-    call: impl Future<Output = mongodb::error::Result<T>> + Send + 'static,
-) -> Result<T> {
-    tokio::spawn(call).await.map_err(|error| Error::Database(error.into()))?.map_err(failed)
 }
 
 pub(crate) fn failed(error: mongodb::error::Error) -> Error {

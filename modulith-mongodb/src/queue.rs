@@ -4,13 +4,13 @@ use std::time::SystemTime;
 
 use async_trait::async_trait;
 use modulith_runtime::store::{
-    Completion, Failure, Lane, Lanes, Outcomes, Page, Promoted, Queue, Retry, Row, Snapshot,
+    Completion, Failure, Lane, Lanes, Outcomes, Page, Promoted, Queue, Retry, Row, RowId, Snapshot,
     Survey, Sweep,
 };
 use modulith_runtime::{CompletionMode, Result};
 use mongodb::bson::{Document, doc};
 
-use crate::link::{ARCHIVE, Link, PUBLICATION, date, limit, update};
+use crate::link::{ARCHIVE, Link, PUBLICATION, binary, date, limit, update};
 use crate::row::{Stored, due, time};
 use crate::snapshot::brief;
 use crate::store::MongoStore;
@@ -19,6 +19,14 @@ use crate::store::MongoStore;
 pub(crate) fn among(ids: &[i64], mut condition: Document) -> Document {
     condition.insert("_id", doc! { "$in": ids });
     condition
+}
+
+/// Those of `rows` that meet `condition`. As an expression, their events' ids attract no index.
+fn among_rows(rows: &[RowId], mut condition: Document) -> Document {
+    let (ids, event_ids): (Vec<_>, Vec<_>) =
+        rows.iter().map(|row| (row.id, binary(row.event_id))).unzip();
+    condition.insert("$expr", doc! { "$in": ["$event_id", event_ids] });
+    among(&ids, condition)
 }
 
 /// What a finished row no longer has.
@@ -36,22 +44,24 @@ fn fail(failure: &Failure, now: SystemTime) -> Document {
         "status": status,
         "queue": queue,
         "next_attempt_date": next,
+    "processing_date": date(now),
         "last_error": &failure.reason,
         "completion_attempts": i64::from(failure.attempts),
         "failures": i64::from(failure.failures),
         "crashes": i64::from(failure.crashes),
     };
     update(
-        doc! { "_id": failure.id, "incomplete": true },
+        among_rows(&[failure.row], doc! { "incomplete": true }),
         doc! { "$set": fields, "$min": { "first_failure_date": date(now) } },
     )
 }
 
 impl Link {
-    /// Says how many of `ids` were incomplete. To archive, this must be a transaction.
-    pub(crate) async fn complete(&self, ids: &[i64], completion: Completion) -> Result<u64> {
-        let incomplete = among(ids, doc! { "incomplete": true });
-        if ids.is_empty() {
+    /// Says how many of `rows` were incomplete. To archive, this must be a transaction.
+    pub(crate) async fn complete(&self, rows: &[RowId], completion: Completion<'_>) -> Result<u64> {
+        let incomplete =
+            among_rows(rows, doc! { "incomplete": true, "listener_id": completion.listener });
+        if rows.is_empty() {
             return Ok(0);
         } else if completion.mode == CompletionMode::Delete {
             return self.delete(PUBLICATION, incomplete).await;
@@ -65,7 +75,7 @@ impl Link {
             .update(PUBLICATION, vec![update(incomplete, vec![completed, finishing()])])
             .await?;
         if completion.mode == CompletionMode::Archive {
-            let moved = among(ids, doc! { "status": "COMPLETED" });
+            let moved = among_rows(rows, doc! { "status": "COMPLETED" });
             self.insert(ARCHIVE, self.find(PUBLICATION, moved.clone()).await?).await?;
             self.delete(PUBLICATION, moved).await?;
         }
@@ -109,7 +119,7 @@ impl Queue for MongoStore {
 
     async fn record(&self, listener: &str, outcomes: &Outcomes, now: SystemTime) -> Result<()> {
         let park = update(
-            among(&outcomes.parked, doc! { "queue": "READY" }),
+            among_rows(&outcomes.parked, doc! { "queue": "READY" }),
             doc! { "$set": { "queue": "KEY" } },
         );
         let park = (!outcomes.parked.is_empty()).then_some(park);
@@ -130,19 +140,20 @@ impl Queue for MongoStore {
         self.change_rows(unpark).await
     }
 
-    async fn complete(&self, ids: &[i64], completion: Completion) -> Result<()> {
+    async fn complete(&self, rows: &[RowId], completion: Completion<'_>) -> Result<u64> {
         let link = if completion.mode == CompletionMode::Archive {
             self.transaction().await?
         } else {
             self.link.clone()
         };
-        link.complete(ids, completion).await?;
-        link.commit().await
+        let completed = link.complete(rows, completion).await?;
+        link.commit().await.map(|()| completed)
     }
 
-    async fn mark_started(&self, ids: &[i64], now: SystemTime) -> Result<()> {
+    async fn mark_started(&self, rows: &[RowId], now: SystemTime) -> Result<()> {
         let mark = doc! { "$set": { "status": "PROCESSING", "processing_date": date(now) }, "$inc": { "completion_attempts": 1 } };
-        let unmarked = among(ids, doc! { "queue": "READY", "status": { "$ne": "PROCESSING" } });
+        let unmarked =
+            among_rows(rows, doc! { "queue": "READY", "status": { "$ne": "PROCESSING" } });
         // Outside a transaction this would wait for a handler that has written the row, and hold a
         // connection that the handler needs in order to commit.
         let transaction = self.transaction().await?;
@@ -150,13 +161,31 @@ impl Queue for MongoStore {
         transaction.commit().await
     }
 
-    async fn unmark_started(&self, ids: &[i64]) -> Result<()> {
+    async fn unmark_started(&self, rows: &[RowId]) -> Result<()> {
         let before = doc! { "$cond": [
             { "$or": ["$failures", "$crashes"] }, "FAILED", { "$cond": ["$last_resubmission_date", "RESUBMITTED", "PUBLISHED"] },
         ] };
         let unmark = doc! { "$set": { "status": before, "completion_attempts": { "$add": ["$completion_attempts", -1] } } };
-        self.change_rows(vec![update(among(ids, doc! { "status": "PROCESSING" }), vec![unmark])])
-            .await
+        self.change_rows(vec![update(
+            among_rows(rows, doc! { "status": "PROCESSING" }),
+            vec![unmark],
+        )])
+        .await
+    }
+
+    async fn reset_misdated(
+        &self,
+        listener: &str,
+        latest: SystemTime,
+        now: SystemTime,
+    ) -> Result<()> {
+        let misdated = doc! { "listener_id": listener, "status": "FAILED", "queue": "TIME", "processing_date": { "$gt": date(latest) } };
+        let mut reset = update(
+            misdated,
+            doc! { "$set": { "next_attempt_date": date(now), "processing_date": date(now) } },
+        );
+        reset.insert("hint", "failed");
+        self.change_rows(vec![reset]).await
     }
 
     async fn promote(

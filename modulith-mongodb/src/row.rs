@@ -5,7 +5,7 @@
 use std::time::{Duration, SystemTime};
 
 use modulith_runtime::operations::Publication;
-use modulith_runtime::store::{Lane, NewRow, Place, Row};
+use modulith_runtime::store::{Epoch, Lane, NewRow, Place, Row};
 use modulith_runtime::{Metadata, Result};
 use mongodb::bson::{self, Bson, DateTime, Document, doc};
 use serde::Deserialize;
@@ -84,6 +84,8 @@ impl Stored {
     pub fn into_row(self) -> Row {
         Row {
             id: self.id,
+            // Reads see only what a majority has, which no election takes back.
+            epoch: Epoch::default(),
             lane: Lane::new(self.lane),
             event_id: self.event_id(),
             published_at: self.published_at(),

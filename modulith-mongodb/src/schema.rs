@@ -1,7 +1,7 @@
 //! The collections and their indexes. Each command can be run again, and by several instances at once.
 
 use async_trait::async_trait;
-use modulith_runtime::store::{Store, check_version};
+use modulith_runtime::store::{READ_ONLY, Store, check_setup, check_version};
 use modulith_runtime::{Error, Result};
 use mongodb::bson::{Bson, Document, doc};
 
@@ -101,6 +101,12 @@ impl Store for MongoStore {
             }
         }
         check_version(&table, self.version().await?, CURRENT)
+    }
+
+    async fn check(&self) -> Result<()> {
+        let server = self.link.command(doc! { "hello": 1 }).await?;
+        let is_secondary = server.get_bool("secondary").unwrap_or_default();
+        check_setup(&Vec::from_iter(is_secondary.then(|| READ_ONLY.into())))
     }
 
     /// For `mongosh`.

@@ -1,7 +1,10 @@
 //! The store's work inside the application's transactions.
 
 use async_trait::async_trait;
-use modulith_runtime::store::{Begin, Completion, InboxRecords, NewRow, Permit, Transactions};
+use modulith_runtime::store::{
+    Begin, Commit, Completion, Epoch, Fate, HandlerRun, InboxRecords, NewRow, Permit, RowId,
+    Transactions,
+};
 use modulith_runtime::{Error, Result};
 use mongodb::ClientSession;
 use mongodb::bson::{Document, doc};
@@ -68,11 +71,11 @@ impl Transactions<Mongo> for MongoStore {
     }
 
     async fn begin(&self, begin: Begin) -> Result<(ClientSession, Option<Permit>)> {
-        match begin {
-            Begin::Application(Some(_)) => {
+        match begin.statement {
+            Some(_) => {
                 Err(Error::Refused("MongoDB begins with no statement; start the transaction yourself, and `adopt` its session".into()))
             }
-            _ => Ok((self.start().await?, None)),
+            None => Ok((self.start().await?, None)),
         }
     }
 
@@ -121,19 +124,32 @@ impl Transactions<Mongo> for MongoStore {
     async fn commit_handled(
         &self,
         mut session: ClientSession,
-        ids: &[i64],
-        completion: Completion,
-    ) -> Result<bool> {
+        rows: &[RowId],
+        _: Epoch,
+        completion: Completion<'_>,
+    ) -> Result<Commit> {
         ensure_open(&mut session).await?;
         let transaction = self.link.within(session);
-        match transaction.complete(ids, completion).await {
-            Ok(completed) if completed == ids.len() as u64 => {
-                transaction.commit().await.map(|()| true)
+        let result = match transaction.complete(rows, completion).await {
+            Ok(completed) if completed == rows.len() as u64 => {
+                transaction.commit().await.map(|()| Commit::Done)
             }
             result => {
                 _ = transaction.abort().await;
-                result.map(|_| false)
+                result.map(|_| Commit::Unchanged)
             }
+        };
+        match result {
+            Err(Error::TransactionEnded) => Ok(Commit::Aborted),
+            result => result,
+        }
+    }
+
+    /// After the server has aborted a transaction, the driver still sends each operation as part of it.
+    async fn fate(&self, session: &mut ClientSession, _: HandlerRun) -> Result<Fate> {
+        match ensure_open(session).await {
+            Err(Error::TransactionEnded) => Ok(Fate::Committed),
+            result => result.map(|()| Fate::Open),
         }
     }
 

@@ -90,6 +90,12 @@ impl Transport for PubSub {
         }
     }
 
+    /// A name that is not a full one lies in the transport's project.
+    fn destination(&self, name: &str) -> Option<String> {
+        let project = &self.0.settings.project;
+        (!name.starts_with("projects/")).then(|| format!("the Google Cloud project `{project}`"))
+    }
+
     async fn subscribe(&self, subscription: &Subscription) -> Result<Box<dyn Source>, BoxError> {
         let name = self.name(Kind::Subscription, &subscription.name)?;
         #[cfg(feature = "push")]

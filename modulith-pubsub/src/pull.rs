@@ -11,7 +11,7 @@ use google_cloud_pubsub::subscriber::MessageStream;
 use google_cloud_pubsub::subscriber::handler::Handler;
 use modulith_runtime::BoxError;
 use modulith_runtime::transport::{
-    Incoming, Message, Receipt, Redelivery, Refusal, Source, Subscription,
+    Incoming, Message, Receipt, Redelivery, Refusal, Source, Subscription, Trouble,
 };
 use tokio::task::JoinSet;
 
@@ -35,11 +35,13 @@ pub(crate) struct Pull {
     stream: Option<MessageStream>,
     /// Earlier streams, until the messages that came through them are answered for.
     retired: JoinSet<()>,
+    trouble: Trouble,
 }
 
 impl Pull {
     pub fn new(pubsub: PubSub, name: Name, subscription: Subscription) -> Self {
-        Self { pubsub, name, subscription, stream: None, retired: JoinSet::new() }
+        let trouble = Trouble::of(&subscription);
+        Self { pubsub, name, subscription, stream: None, retired: JoinSet::new(), trouble }
     }
 
     async fn open(&self) -> Result<MessageStream, BoxError> {
@@ -95,11 +97,12 @@ impl Source for Pull {
         loop {
             match self.receive().await {
                 Ok(Some((message, handler))) => {
+                    self.trouble.recovered();
                     return (incoming(message, &handler), Box::new(Lease(handler)));
                 }
                 Ok(None) => pause = FIRST_PAUSE,
                 Err(error) => {
-                    tracing::warn!(subscription = %self.name, error, "cannot pull; it will be tried again");
+                    self.trouble.report(&error);
                     pause = (pause * 4).min(LONGEST_PAUSE);
                 }
             }
@@ -110,6 +113,10 @@ impl Source for Pull {
 
     fn redelivery(&self) -> Redelivery {
         Redelivery::AfterNack
+    }
+
+    fn trouble(&self) -> Option<Trouble> {
+        Some(self.trouble.clone())
     }
 
     async fn close(mut self: Box<Self>) {

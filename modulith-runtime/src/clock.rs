@@ -1,5 +1,5 @@
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 /// The source of the dates in a row, and so of when retries, delayed events and purges are due.
 ///
@@ -7,11 +7,63 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 pub trait Clock: Send + Sync + 'static {
     /// The current time.
     fn now(&self) -> SystemTime;
+
+    /// A time that has certainly come. It decides what is due, since nothing can undo an early
+    /// delivery or purge.
+    #[doc(hidden)]
+    fn reached(&self) -> SystemTime {
+        self.now()
+    }
 }
 
 impl<F: Fn() -> SystemTime + Send + Sync + 'static> Clock for F {
     fn now(&self) -> SystemTime {
         self()
+    }
+}
+
+/// The system's clock, which is believed after a jump only once that has lasted.
+pub(crate) struct SystemClock(Mutex<Trusted>);
+
+struct Trusted {
+    time: SystemTime,
+    read_at: Instant,
+    jumped_at: Option<Instant>,
+}
+
+impl Default for SystemClock {
+    fn default() -> Self {
+        Self(Mutex::new(Trusted {
+            time: SystemTime::now(),
+            read_at: Instant::now(),
+            jumped_at: None,
+        }))
+    }
+}
+
+impl Clock for SystemClock {
+    fn now(&self) -> SystemTime {
+        SystemTime::now()
+    }
+
+    fn reached(&self) -> SystemTime {
+        let mut trusted = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        trusted.reached(SystemTime::now(), Instant::now())
+    }
+}
+
+impl Trusted {
+    const JUMP: Duration = Duration::from_secs(5);
+    const LASTING: Duration = Duration::from_secs(30);
+
+    fn reached(&mut self, time: SystemTime, now: Instant) -> SystemTime {
+        let expected = after(self.time, now - self.read_at);
+        let has_jumped = until(time, expected).max(until(expected, time)) > Self::JUMP;
+        if has_jumped && now - *self.jumped_at.get_or_insert(now) < Self::LASTING {
+            return time.min(expected);
+        }
+        *self = Self { time, read_at: now, jumped_at: None };
+        time
     }
 }
 
@@ -61,4 +113,28 @@ pub(crate) fn before(time: SystemTime, span: Duration) -> SystemTime {
 /// How long from `now` to `time`; zero if it has passed.
 pub(crate) fn until(now: SystemTime, time: SystemTime) -> Duration {
     time.duration_since(now).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_jump_ahead_makes_nothing_due_until_it_has_lasted() {
+        const DAY: u64 = 86_400;
+        let (start, date) = (Instant::now(), |seconds| UNIX_EPOCH + Duration::from_secs(seconds));
+        let mut trusted = Trusted { time: date(5 * DAY), read_at: start, jumped_at: None };
+        for (elapsed, shown, reached) in [
+            (1, 6 * DAY + 1, 5 * DAY + 1),
+            (4, 6 * DAY + 4, 5 * DAY + 4),
+            (5, 5 * DAY + 5, 5 * DAY + 5),
+            (6, 4 * DAY + 6, 4 * DAY + 6),
+            (7, 5 * DAY + 9, 5 * DAY + 9),
+            (100, 7 * DAY, 5 * DAY + 102),
+            (130, 7 * DAY + 30, 7 * DAY + 30),
+        ] {
+            let now = start + Duration::from_secs(elapsed);
+            assert_eq!(trusted.reached(date(shown), now), date(reached), "after {elapsed} s");
+        }
+    }
 }

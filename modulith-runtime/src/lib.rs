@@ -12,6 +12,7 @@ mod dispatcher;
 mod error;
 mod event;
 mod handler;
+mod incident;
 mod module;
 pub mod operations;
 mod publish;
@@ -23,6 +24,7 @@ mod telemetry;
 pub mod testing;
 #[cfg(feature = "time")]
 pub mod time;
+mod timeout;
 pub mod transport;
 
 pub use app::{Builder, Drained, Modulith, Registry};

@@ -22,7 +22,8 @@ find_pgbouncer() {
     [ -n "${DATABASE_URL:-}" ] && { PATH=$PATH:/usr/sbin command -v pgbouncer >/dev/null || install_package pgbouncer; }
 }
 
-# Transaction mode needs version 1.21. To try it, set PGBOUNCER_MODE=transaction.
+# It gives each transaction another server than the last. Before version 1.21 it keeps no prepared
+# statements, so clients must not cache theirs.
 start_pgbouncer() {
     local -r port=$(free_port) server=${DATABASE_URL##*:}
     local -a user=()
@@ -36,7 +37,8 @@ listen_addr = 127.0.0.1
 listen_port = $port
 unix_socket_dir =
 auth_type = any
-pool_mode = ${PGBOUNCER_MODE:-session}
+pool_mode = transaction
+server_round_robin = 1
 ignore_startup_parameters = extra_float_digits
 default_pool_size = 100
 max_client_conn = 500
@@ -46,5 +48,5 @@ log_disconnections = 0
 INI
     serve pgbouncer env PATH="$PATH:/usr/sbin" pgbouncer ${user[@]+"${user[@]}"} "$run/pgbouncer.ini"
     until_logged pgbouncer "process up"
-    export PGBOUNCER_URL=postgres://postgres@127.0.0.1:$port/postgres
+    export PGBOUNCER_URL="postgres://postgres@127.0.0.1:$port/postgres?statement-cache-capacity=0"
 }

@@ -95,8 +95,7 @@ async fn publish(app: &Modulith<Db>, account: i64, count: i64, up_to: i64) -> an
 /// In a borrowed transaction, so that the rows are really written before they are rolled back.
 async fn publish_phantom(app: &Modulith<Db>, account: i64) -> anyhow::Result<()> {
     let store = Db::store(app.pool().clone(), &Default::default())?;
-    let (mut transaction, _permit) =
-        Transactions::<Db>::begin(&store, Begin::Application(None)).await?;
+    let (mut transaction, _permit) = Transactions::<Db>::begin(&store, Begin::default()).await?;
     app.publish_in(&mut transaction, Entry { account, seq: 1, phantom: true }).await?;
     Ok(Transactions::<Db>::rollback(&store, transaction).await?)
 }

@@ -181,3 +181,65 @@ async fn each_contract_is_sent_in_place_of_the_event_with_the_events_key() {
     assert_eq!(describe(second), json!(["invoice.issued", "2", "7", "5 cents"]));
     assert_eq!(first.attribute("eventId"), second.attribute("eventId"));
 }
+
+#[event]
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Price {
+    Plain { cents: u32 },
+    WithVoucher { cents: u32, voucher: String },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Amount {
+    Net { cents: u32 },
+    Gross { cents: u32 },
+}
+
+#[event]
+#[derive(Default, Serialize, Deserialize)]
+struct Quoted {
+    prices: Vec<Price>,
+    amount: Option<Amount>,
+    note: Option<Option<String>>,
+    #[serde(skip_deserializing)]
+    margin: u32,
+    tags: std::collections::HashSet<u32>,
+    rates: std::collections::HashMap<String, f64>,
+}
+
+#[tokio::test]
+async fn an_event_that_would_arrive_as_another_value_is_refused() {
+    let db = Fixture::new().await;
+    let app = db.publisher(plain::MODULE).await;
+    let mut tx = app.begin().await.unwrap();
+    let voucher = || Price::WithVoucher { cents: 5, voucher: "spring".into() };
+    let refusals = [
+        tx.publish(voucher()).await,
+        tx.publish(Quoted { prices: vec![voucher()], ..Quoted::default() }).await,
+        tx.publish(Quoted { amount: Some(Amount::Gross { cents: 5 }), ..Quoted::default() }).await,
+        tx.publish(Quoted { note: Some(None), ..Quoted::default() }).await,
+        tx.publish(Quoted { margin: 5, ..Quoted::default() }).await,
+    ];
+    for (case, refusal) in refusals.into_iter().enumerate() {
+        assert!(
+            refusal.is_err_and(|it| it.to_string().contains("would read another value")),
+            "case {case}"
+        );
+    }
+
+    let mut random = fastrand::Rng::with_seed(1);
+    let faithful = Quoted {
+        prices: vec![Price::Plain { cents: 5 }],
+        amount: Some(Amount::Net { cents: 5 }),
+        note: Some(Some("".into())),
+        margin: 0,
+        tags: (0..100).collect(),
+        rates: (0..1_000)
+            .map(|n| (n.to_string(), random.f64() * 10_f64.powi(n % 40 - 20)))
+            .collect(),
+    };
+    tx.publish(faithful).await.unwrap();
+    tx.commit().await.unwrap();
+}

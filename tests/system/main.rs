@@ -55,7 +55,10 @@ mod postgres {
     pub type Db = sqlx::Postgres;
     scenarios!(#[ignore = "needs PostgreSQL; run scripts/test"]);
 
+    mod postgres_failover;
     mod postgres_only;
+    mod postgres_roles;
+    mod postgres_sessions;
     mod sea_orm_only;
     mod servers_only;
     mod sql_only;
@@ -67,6 +70,8 @@ mod postgres_orm {
     pub type Db = crate::tables::PostgresOrm;
     scenarios!(#[ignore = "needs PostgreSQL; run scripts/test"]);
 
+    mod postgres_sessions;
+    mod servers_only;
     pub mod suite;
 }
 

@@ -5,13 +5,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use super::suite::prelude::*;
 use crate::support::cluster::Cluster;
 use crate::support::database::Place;
-use crate::support::proxy::{Action, Proxy, contains};
-
-async fn through_proxy(db: &Fixture) -> (Proxy, sqlx::PgPool) {
-    let proxy = Proxy::to(db.place.address()).await;
-    let pool = Db::connect(&db.place.url.replace(db.place.address(), &proxy.address), 10).await;
-    (proxy, pool)
-}
+use crate::support::fix_in;
+use crate::support::proxy::{Action, contains};
 
 #[apply(scenario)]
 async fn a_lower_id_that_commits_later_is_handled() {
@@ -114,7 +109,7 @@ async fn a_commit_in_one_instance_wakes_another_without_a_poll() {
 #[apply(scenario)]
 async fn delivery_goes_on_when_notifications_are_swallowed_or_their_connection_is_killed() {
     let (db, probe) = (Fixture::new().await, Probe::default());
-    let (proxy, pool) = through_proxy(&db).await;
+    let (proxy, pool) = db.through_proxy().await;
     let (_worker, web) = (
         builder_on(pool, plain::MODULE, &probe).start().await.unwrap(),
         db.publisher(plain::MODULE).await,
@@ -140,7 +135,7 @@ async fn delivery_goes_on_when_notifications_are_swallowed_or_their_connection_i
 #[apply(scenario)]
 async fn connections_cut_before_or_after_commit_lose_and_double_nothing() {
     let (db, probe) = (Fixture::new().await, Probe::default());
-    let (proxy, pool) = through_proxy(&db).await;
+    let (proxy, pool) = db.through_proxy().await;
     let app = builder_on(pool, transactional::MODULE, &probe).start().await.unwrap();
     db.execute("CREATE TABLE orders (n BIGINT)").await;
     let commits = AtomicU32::new(0);
@@ -176,7 +171,7 @@ async fn connections_cut_before_or_after_commit_lose_and_double_nothing() {
 #[apply(scenario)]
 async fn links_that_die_in_silence_are_replaced() {
     let (db, probe) = (Fixture::new().await, Probe::default());
-    let (proxy, pool) = through_proxy(&db).await;
+    let (proxy, pool) = db.through_proxy().await;
     let _worker = builder_on(pool, plain::MODULE, &probe).lease(ms(1000)).start().await.unwrap();
     let web = db.publisher(plain::MODULE).await;
     let silenced = Gate::default();
@@ -285,33 +280,52 @@ async fn a_timeout_also_ends_the_handlers_query() {
 }
 
 #[apply(scenario)]
-async fn one_listeners_hung_transactions_leave_a_connection_for_another() {
+async fn a_listening_connection_that_goes_silent_is_replaced() {
     let (db, probe) = (Fixture::new().await, Probe::default());
-    let hanging =
-        Probe::new(async |call| if call.n == 1 { std::future::pending().await } else { Ok(()) });
-    let app = db
-        .builder(transactional::MODULE, &hanging)
-        .only_modules([neighbour::MODULE])
-        .state((probe.clone(),))
-        .start()
-        .await
-        .unwrap();
-    publish(&app, (0..50).map(|_| job(1))).await;
-    probe.until_succeeded(50).await;
+    let (proxy, pool) = db.through_proxy().await;
+    let at_first = proxy.swallow(1, |piece| contains(piece, "LISTEN"));
+    let worker = builder_on(pool, plain::MODULE, &probe).poll_interval(HOUR);
+    let _worker = worker.database_timeout(ms(1000)).start().await.unwrap();
+    let web = db.publisher(plain::MODULE).await;
+    at_first.await;
+    publish(&web, [job(0)]).await;
+    probe.until_succeeded(1).await;
+
+    let empty_query = b"Q\0\0\0\x05\0";
+    proxy.swallow(1, move |piece| piece == empty_query).await;
+    publish(&web, [job(1)]).await;
+    probe.until_succeeded(2).await;
 }
 
-mod neighbour {
-    use super::*;
-    selectable!();
+#[apply(scenario)]
+async fn health_tells_of_a_query_that_keeps_failing_until_it_works_again() {
+    let (db, probe) = (Fixture::new().await, Probe::default());
+    let app = db.start(plain::MODULE, &probe).await;
+    for (function, status, message) in [
+        ("modulith_newest", HealthStatus::Down, "cannot look for rows"),
+        ("modulith_read", HealthStatus::Degraded, "cannot be read"),
+        ("modulith_finish", HealthStatus::Degraded, "cannot be completed"),
+    ] {
+        db.execute(&format!("ALTER FUNCTION {function} RENAME TO gone")).await;
+        publish(&app, [job(0)]).await;
+        until_health(&app, status, message).await;
+        db.execute(&format!("ALTER FUNCTION gone RENAME TO {function}")).await;
+        drained(&app).await;
+        until_health(&app, HealthStatus::Up, "").await;
+    }
+    assert_eq!(probe.started(), [0; 3]);
+}
 
-    #[module_listener]
-    async fn handle(
-        job: Job,
-        _tx: &mut Tx<Db>,
-        State((probe,)): State<(Probe,)>,
-        delivery: Delivery,
-    ) -> anyhow::Result<()> {
-        probe.run(job.n, delivery).await
+#[apply(scenario)]
+async fn a_sequence_whose_ids_do_not_ascend_is_refused_with_the_fix() {
+    let (db, probe) = (Fixture::new().await, Probe::default());
+    let running = db.start(plain::MODULE, &probe).await;
+    for change in ["CACHE 20", "CYCLE", "INCREMENT -1"] {
+        db.execute(&format!("ALTER SEQUENCE event_publication_id_seq {change}")).await;
+        assert_eq!(running.health().await.status, HealthStatus::Down);
+        let refusal = db.builder(plain::MODULE, &probe).start().await.unwrap_err();
+        db.execute(&fix_in(&refusal)).await;
+        db.start(plain::MODULE, &probe).await.shutdown().await.unwrap();
     }
 }
 

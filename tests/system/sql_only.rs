@@ -78,11 +78,18 @@ async fn a_sql_error_undoes_the_run_whether_it_is_returned_or_swallowed() {
     publish(&app, [job(0), job(1)]).await;
     idle(&app).await;
 
-    let rows = rows(&app, Filter::all().status(Status::Failed)).await;
+    let rows = rows(&app, Filter::failing()).await;
     let [returned, swallowed] = [0, 1].map(|index| rows[index].last_error.clone().unwrap());
     assert!(returned.to_lowercase().contains("null"), "{returned}");
     assert!(swallowed.contains("already ended this transaction"), "{swallowed}");
     assert!(db.effects().await.is_empty());
+    // Where a handler can go on without its transaction, its later writes commit on their own.
+    let expected = match Db::KIND {
+        Kind::Postgres => [Status::Failed, Status::Failed],
+        Kind::Sqlite => [Status::Failed, Status::Abandoned],
+        _ => [Status::Abandoned, Status::Abandoned],
+    };
+    assert_eq!(statuses(&app).await, expected);
 }
 
 #[apply(scenario)]

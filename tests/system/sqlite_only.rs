@@ -70,3 +70,41 @@ async fn a_schema_is_refused_with_the_alternative() {
         .unwrap_err();
     assert!(refusal.to_string().contains("set `table_prefix`"));
 }
+
+#[apply(scenario)]
+async fn a_full_or_read_only_database_is_down_until_that_ends() {
+    let (db, probe) = (Fixture::new().await, Probe::default());
+    let pool = Db::connect(&db.place.url, 1).await;
+    let builder = || builder_on(pool.clone(), plain::MODULE, &probe);
+    let app = builder().start().await.unwrap();
+    for (fault, cause, fix) in [
+        ("PRAGMA max_page_count = 1", "it is full", "PRAGMA max_page_count = 1000000"),
+        ("PRAGMA query_only = ON", "it is read-only", "PRAGMA query_only = OFF"),
+    ] {
+        sqlx::raw_sql(fault).execute(&pool).await.unwrap();
+        until_health(&app, HealthStatus::Down, cause).await;
+        assert!(builder().start().await.unwrap_err().to_string().contains(cause));
+        sqlx::raw_sql(fix).execute(&pool).await.unwrap();
+        until_health(&app, HealthStatus::Up, "").await;
+    }
+}
+
+#[apply(scenario)]
+async fn a_completion_that_the_database_ignores_is_reported_and_not_taken_for_done() {
+    let (db, probe) = (Fixture::new().await, Probe::default());
+    let builder = db.builder(plain::MODULE, &probe).only_modules([transactional::MODULE]);
+    let app = builder.start().await.unwrap();
+    db.execute(
+        "CREATE TRIGGER deaf BEFORE UPDATE ON event_publication WHEN new.status = 'COMPLETED' \
+         BEGIN SELECT RAISE(IGNORE); END",
+    )
+    .await;
+    publish(&app, [keyed("k", 0), keyed("k", 1)]).await;
+    until_count(&app, Filter::failing().error("*a trigger*"), 1).await;
+    until_health(&app, HealthStatus::Degraded, "cannot be completed").await;
+
+    db.execute("DROP TRIGGER deaf").await;
+    drained(&app).await;
+    assert_eq!(db.effects().await, [0, 1]);
+    assert_eq!(probe.started().iter().filter(|n| **n == 1).count(), 2, "once for each listener");
+}

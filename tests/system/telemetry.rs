@@ -191,6 +191,29 @@ async fn metrics_count_outcomes_and_show_the_backlog() {
 }
 
 #[tokio::test]
+async fn a_row_that_is_abandoned_for_crashing_is_logged_and_counted() {
+    use modulith::store::Queue;
+
+    let (db, recorder) = (Fixture::new().await, DebuggingRecorder::new());
+    let publisher = db.publisher(plain::MODULE).await;
+    publish(&publisher, [job(1)]).await;
+    crate::sqlite::suite::crashes::after_crashes(&db, &publisher, 6).await;
+    let row = row_id(&rows(&publisher, Filter::all()).await[0]);
+    db.store().mark_started(&[row], SystemTime::now()).await.unwrap();
+
+    let _guard = metrics::set_default_local_recorder(&recorder);
+    until_count(&db.start(plain::MODULE, &Probe::default()).await, Filter::abandoned(), 1).await;
+    assert!(logs::has_line_with(&[&row.event_id.to_string(), "the process died"]));
+    let abandoned = recorder
+        .snapshotter()
+        .snapshot()
+        .into_vec()
+        .into_iter()
+        .find(|(key, ..)| key.key().labels().any(|label| label.value() == "abandoned"));
+    assert_eq!(abandoned.unwrap().3, DebugValue::Counter(1));
+}
+
+#[tokio::test]
 async fn an_outage_logs_a_few_lines_and_health_says_down() {
     #[derive(Clone, Default)]
     struct Lines(Arc<Mutex<Vec<String>>>);

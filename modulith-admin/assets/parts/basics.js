@@ -75,7 +75,7 @@ export function condition({ orphaned, paused, delivered_by, backlog }) {
 
 /** @param {Problem[]} problems @param {string} title */
 export function problemBanner(problems, title) {
-  const isGrave = problems.some(({ kind }) => ["abandoned", "orphaned", "unattended"].includes(kind));
+  const isGrave = problems.some(({ kind }) => ["database", "stalled", "abandoned", "orphaned", "unattended"].includes(kind));
   const [shown, more] = [problems.slice(0, 6), problems.length - 6];
   return h(`section.banner.${isGrave ? "bad" : "warn"}`, {},
     h("h2", {}, title),

@@ -8,7 +8,7 @@ use modulith_runtime::BoxError;
 use tokio::net::TcpListener;
 
 use super::Admin;
-use crate::names::Name;
+use crate::names::{Kind, Name};
 
 /// The emulator gives no sign that it has acted on a new push configuration.
 const SETTLING: Duration = Duration::from_millis(300);
@@ -26,6 +26,17 @@ impl Admin {
             _ = tokio::time::timeout(SETTLING, async { while socket.accept().await.is_ok() {} })
                 .await;
         }
-        Ok(())
+        self.restore_order(subscription).await
+    }
+
+    /// A message whose push has failed comes back up to a second late, behind later ones of its key.
+    /// Seeking to the present puts all that are unacknowledged back in order.
+    async fn restore_order(&self, subscription: &Name) -> Result<(), BoxError> {
+        let id = format!("modulith-{}", fastrand::u64(..));
+        let snapshot = Name { kind: Kind::Snapshot, id, project: subscription.project.clone() };
+        let client = &self.subscriptions;
+        client.create_snapshot().set_name(&snapshot).set_subscription(subscription).send().await?;
+        client.seek().set_subscription(subscription).set_snapshot(&snapshot).send().await?;
+        Ok(client.delete_snapshot().set_snapshot(&snapshot).send().await?)
     }
 }

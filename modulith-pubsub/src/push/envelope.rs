@@ -7,14 +7,15 @@ use axum::http::{HeaderMap, StatusCode};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use modulith_runtime::transport::{
-    AVRO_FINGERPRINT, EVENT_ID, EVENT_TYPE, Incoming, Message, SCHEMA_VERSION,
+    AVRO_FINGERPRINT, EVENT_ID, EVENT_TYPE, Incoming, METADATA_NAMES, Message, SCHEMA_VERSION,
 };
 use serde::Deserialize;
 
 use super::Push;
 use super::router::Rejection;
 
-const ATTRIBUTES: [&str; 7] = [
+const ATTRIBUTES: [&str; 8] = [
+    METADATA_NAMES,
     EVENT_ID,
     EVENT_TYPE,
     SCHEMA_VERSION,

@@ -1,10 +1,11 @@
 use std::any::TypeId;
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use super::start;
 use super::wiring::{Routed, Wiring};
+use crate::clock::SystemClock;
 use crate::event::Plain;
 use crate::handler::States;
 use crate::operations::Operations;
@@ -41,7 +42,7 @@ impl<DB: Database> Builder<DB> {
             routes: Vec::new(),
             states: States::new(),
             transports: Transports::default(),
-            clock: Arc::new(SystemTime::now),
+            clock: Arc::new(SystemClock::default()),
             serializer: Arc::new(Plain),
             journal: None,
         }
@@ -146,6 +147,11 @@ impl<DB: Database> Builder<DB> {
         self
     }
 
+    /// Sets [`Config::application`].
+    pub fn application(self, name: impl Into<String>) -> Self {
+        self.set(|config| config.application = Some(name.into()))
+    }
+
     /// Sets [`Config::role`].
     pub fn role(self, role: Role) -> Self {
         self.set(|config| config.role = role)
@@ -209,6 +215,11 @@ impl<DB: Database> Builder<DB> {
     /// Sets [`Config::lease`].
     pub fn lease(self, lease: Duration) -> Self {
         self.set(|config| config.lease = lease)
+    }
+
+    /// Sets [`Config::database_timeout`].
+    pub fn database_timeout(self, timeout: Duration) -> Self {
+        self.set(|config| config.database_timeout = timeout)
     }
 
     /// Sets [`Config::externalize`].

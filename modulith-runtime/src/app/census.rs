@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Lifecycle;
-use crate::dispatcher::{Instance, in_time};
+use crate::dispatcher::Instance;
 use crate::operations::{Backlog, Operations, minute_of};
 use crate::store::Sample;
 use crate::{Error, Result, telemetry};
@@ -30,7 +30,7 @@ pub(super) async fn sample(
         (lifecycle.sampling.clone().lock_owned().await, lifecycle.instance.clone());
     let writing = tokio::spawn(async move {
         let _turn = turn;
-        in_time(write(&instance, &backlogs)).await
+        instance.with_timeout(write(&instance, &backlogs)).await
     });
     writing.await.map_err(|_| Error::Stopped)?
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::succession::{self, Profiles};
 use super::{Lifecycle, census};
-use crate::dispatcher::{Instance, in_time};
+use crate::dispatcher::Instance;
 use crate::operations::{ACTIVITY_SPAN, Filter, Operations, minute_of};
 use crate::quiet::Quiet;
 use crate::store::Forget;
@@ -31,7 +31,8 @@ pub(super) async fn run(lifecycle: &Lifecycle, profiles: &Profiles) {
     let take_census = async {
         loop {
             tokio::time::sleep(instance.config.poll_interval).await;
-            chores.note("counting the backlog", in_time(census::take(lifecycle)).await);
+            chores
+                .note("counting the backlog", instance.with_timeout(census::take(lifecycle)).await);
             tokio::time::sleep(instance.config.poll_interval * (census::POLLS - 1)).await;
         }
     };
@@ -56,12 +57,14 @@ pub(super) async fn run(lifecycle: &Lifecycle, profiles: &Profiles) {
         }
     };
     let keep_time = chores.every("publishing time events", Duration::ZERO, async || {
-        in_time(lifecycle.publish_time_events()).await.map(drop)
+        instance.with_timeout(lifecycle.publish_time_events()).await.map(drop)
     });
     let keep_retention = async {
         if let Some(retention) = instance.config.retention {
             let interval = (retention / 10).min(LONGEST_PURGE_INTERVAL);
-            chores.every("purging rows", interval, || purge(&operations, retention)).await;
+            chores
+                .every("purging rows", interval, || purge(instance, &operations, retention))
+                .await;
         }
     };
     let keep_inbox = async {
@@ -75,7 +78,8 @@ pub(super) async fn run(lifecycle: &Lifecycle, profiles: &Profiles) {
         }
     };
     let keep_samples = chores.every("purging the charts", LONGEST_PURGE_INTERVAL, || {
-        let cutoff = clock::before(instance.clock.now(), ACTIVITY_SPAN + LONGEST_PURGE_INTERVAL);
+        let cutoff =
+            clock::before(instance.clock.reached(), ACTIVITY_SPAN + LONGEST_PURGE_INTERVAL);
         instance.store.forget_samples(minute_of(cutoff))
     });
     tokio::join!(
@@ -104,11 +108,13 @@ impl Chores<'_> {
         step: impl Fn() -> F,
     ) {
         let Instance { clock, config, .. } = self.instance;
-        let mut due = clock.now();
+        let mut last = None;
         loop {
             tokio::time::sleep(config.poll_interval).await;
-            if clock.now() >= due {
-                due = clock::after(clock.now(), interval);
+            let now = clock.reached();
+            // A last time that lies ahead was read off a clock that has since been set back.
+            if last.is_none_or(|last| !(last..clock::after(last, interval)).contains(&now)) {
+                last = Some(now);
                 self.note(what, step().await);
             }
         }
@@ -123,14 +129,16 @@ impl Chores<'_> {
     }
 }
 
-async fn purge(operations: &Operations, retention: Duration) -> Result<()> {
+async fn purge(instance: &Instance, operations: &Operations, retention: Duration) -> Result<()> {
+    let ahead = clock::until(instance.clock.reached(), instance.clock.now());
+    let retention = retention.saturating_add(ahead);
     let purged = operations.purge(&Filter::completed().finished_for(retention)).await?;
     tracing::debug!(purged, "purged completed rows");
     Ok(())
 }
 
 async fn purge_inbox(instance: &Instance, operations: &Operations) -> Result<()> {
-    let cutoff = clock::before(instance.clock.now(), instance.config.inbox_retention);
+    let cutoff = clock::before(instance.clock.reached(), instance.config.inbox_retention);
     operations.forget(Forget::WrittenBefore(cutoff)).await.map(drop)
 }
 

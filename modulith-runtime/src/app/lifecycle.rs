@@ -12,8 +12,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::succession::Profiles;
 use super::{census, housekeeping};
-use crate::dispatcher::{Dispatcher, Instance, within};
+use crate::dispatcher::{Dispatcher, Instance};
 use crate::handler::Fault;
+use crate::timeout::with_timeout;
 use crate::{Error, Result, clock};
 
 const FIRST_LOOK: Duration = Duration::from_millis(2);
@@ -64,7 +65,14 @@ impl Lifecycle {
     pub fn supervise(&self, dispatcher: Dispatcher, profiles: Arc<Profiles>) -> StopOnDrop {
         let this = self.clone();
         tokio::spawn(async move {
-            this.stop.run_until_cancelled(housekeeping::run(&this, &profiles)).await;
+            let housekeeping = async {
+                while this
+                    .instance
+                    .panicked("housekeeping", housekeeping::run(&this, &profiles))
+                    .await
+                {}
+            };
+            this.stop.run_until_cancelled(housekeeping).await;
             let grace = this.grace.get().copied().unwrap_or_else(|| {
                 tracing::warn!(
                     "the last `Modulith` handle was dropped without `shutdown`; delivery stops"
@@ -72,7 +80,7 @@ impl Lifecycle {
                 this.instance.config.shutdown_timeout
             });
             let result = dispatcher.stop(grace.min(clock::FOREVER)).await;
-            _ = within(LAST_SAMPLE, census::sample(&this, Default::default())).await;
+            _ = with_timeout(LAST_SAMPLE, census::sample(&this, Default::default())).await;
             tracing::info!("stopped");
             this.ended.send_replace(Some(result.map_err(|error| error.to_string())));
         });
@@ -126,7 +134,7 @@ impl Lifecycle {
             });
             let listeners: BTreeSet<&str> =
                 others.map(String::as_str).chain(hub.listeners()).collect();
-            if !store.has_work(&Vec::from_iter(listeners), clock.now()).await? {
+            if !store.has_work(&Vec::from_iter(listeners), clock.reached()).await? {
                 return Ok(());
             }
             hub.poll_now();

@@ -4,6 +4,7 @@ mod builder;
 mod census;
 mod housekeeping;
 mod lifecycle;
+mod owner;
 mod plan;
 mod registry;
 #[cfg(all(feature = "sea-orm", feature = "sql"))]
@@ -23,10 +24,11 @@ pub(crate) use lifecycle::Calendar;
 use lifecycle::{Lifecycle, StopOnDrop};
 pub use registry::Registry;
 
-use crate::dispatcher::{Counter, within};
+use crate::dispatcher::Counter;
 use crate::operations::{Health, Operations, ProblemKind};
-use crate::publish::Publisher;
+use crate::publish::{ListenerPermits, Publisher};
 use crate::store::{Begin, Database, Pool};
+use crate::timeout::with_timeout;
 use crate::{Error, Event, Metadata, Result, SubscriptionCounts, Tx, clock};
 
 const HEALTH_TIMEOUT: Duration = Duration::from_secs(5);
@@ -55,9 +57,9 @@ enum Holder {
     Application {
         _keeps_running: Arc<StopOnDrop>,
     },
-    /// `needs_permit` is off for a handler with a transaction parameter: it may hold the only one.
+    /// There are no `permits` for a handler with a transaction parameter: it may hold the only one.
     Handler {
-        needs_permit: bool,
+        permits: Option<Arc<ListenerPermits>>,
     },
 }
 
@@ -89,11 +91,11 @@ impl<DB: Database> Modulith<DB> {
 
     async fn begin_as(&self, statement: Option<&'static str>) -> Result<Tx<DB>> {
         let publisher = &self.shared.publisher;
-        let permit = match self.holder {
-            Holder::Handler { needs_permit: true } => publisher.handler_permit().await,
+        let permit = match &self.holder {
+            Holder::Handler { permits: Some(permits) } => Some(permits.acquire().await),
             _ => None,
         };
-        publisher.begin(Begin::Application(statement), permit, self.metadata()).await
+        publisher.begin(Begin { statement, ..Begin::default() }, permit, self.metadata()).await
     }
 
     /// Takes over a transaction that the application began itself.
@@ -156,7 +158,7 @@ impl<DB: Database> Modulith<DB> {
         if self.shared.lifecycle.is_stopped() {
             return Health::down(ProblemKind::Stopped, Error::Stopped.to_string());
         }
-        match within(HEALTH_TIMEOUT, self.operations().health()).await {
+        match with_timeout(HEALTH_TIMEOUT, self.operations().health()).await {
             Ok(health) => health,
             Err(error) => Health::down(ProblemKind::Database, error.to_string()),
         }

@@ -121,9 +121,16 @@ impl<'a> Plan<'a> {
                 backoff: options.backoff.unwrap_or(config.backoff.clone()),
                 max_attempts: options.max_attempts.or(config.max_attempts),
             };
-            let invoker = || Invoker { shared: shared.clone(), states: states.clone(), timeout };
+            let permits = shared.publisher.permits.for_listener();
+            let invoker = || Invoker {
+                shared: shared.clone(),
+                states: states.clone(),
+                timeout,
+                permits: permits.clone(),
+            };
             let target: Box<dyn Target> = match job {
                 Job::Listener(listener) => Box::new(ListenerTarget {
+                    listener: id.clone(),
                     invoker: invoker(),
                     members: listener.members.clone(),
                 }),

@@ -3,6 +3,7 @@ use sea_orm::DatabaseTransaction;
 use crate::publish::address;
 use crate::store::sea_orm::{Backend, SeaOrm, insert_shared};
 use crate::store::{SqlStore, Store};
+use crate::timeout::with_timeout;
 use crate::{Event, Modulith, Result};
 
 impl<DB: Backend> Modulith<SeaOrm<DB>>
@@ -20,7 +21,8 @@ where
             return Ok(());
         };
         for (store, rows) in publisher.by_store(&rows) {
-            insert_shared(store, transaction, &rows).await?;
+            let timeout = publisher.instance.config.long_timeout();
+            with_timeout(timeout, insert_shared(store, transaction, &rows)).await?;
         }
         publisher.instance.hub.expect(&rows);
         Ok(())

@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::plan::Plan;
 use super::wiring::Wiring;
-use super::{Builder, Holder, Lifecycle, Modulith, Registry, Shared, succession};
+use super::{Builder, Holder, Lifecycle, Modulith, Registry, Shared, owner, succession};
 use crate::dispatcher::{Dispatcher, Hub, Instance};
 use crate::handler::Fault;
 use crate::operations::Operations;
@@ -20,11 +20,13 @@ pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith
     let wiring = check(&builder).await?;
     let Builder { pool, config, states, transports, clock, serializer, journal, .. } = builder;
     store.migrate(config.migrate).await?;
+    store.check().await?;
 
     let role = config.role;
-    let manifest = wiring.manifest(role == Role::Full, &transports);
-    let profiles = Arc::new(manifest.listeners.clone());
+    let mut manifest = wiring.manifest(&config, &transports);
     let operations = Operations::standalone(store.clone(), clock.clone(), config.staleness);
+    owner::check_tables(&operations, &*store, &mut manifest).await?;
+    let profiles = Arc::new(manifest.listeners.clone());
     succession::prepare(&operations, &*store, &profiles, &config).await?;
     let plan = Plan::new(&wiring, &config, &transports, store.handler_transactions());
     let instance = Arc::new(Instance {
@@ -35,6 +37,7 @@ pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith
         hub: Hub::new(plan.settings()),
         members: watch::Sender::default(),
         outage: Default::default(),
+        incidents: Default::default(),
     });
     let fan_out = wiring.fan_out(serializer);
     let publisher = Arc::new(Publisher::new(instance.clone(), store, fan_out, journal));
@@ -50,7 +53,10 @@ pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith
         lifecycle: Lifecycle::new(instance.clone(), calendar),
     });
     let (targets, consumers) = plan.carry_out(&shared, Arc::new(states)).await?;
-    let dispatcher = Dispatcher::start(instance, manifest, targets, consumers).await?;
+    // Another application may have started in the same moment.
+    let admit = |members: &[_]| owner::check_members(members, &manifest);
+    let dispatcher =
+        Dispatcher::start(instance, manifest.clone(), admit, targets, consumers).await?;
     tracing::info!(?role, listeners = ?profiles.keys(), "started");
     let _keeps_running = Arc::new(shared.lifecycle.supervise(dispatcher, profiles));
     let holder = Holder::Application { _keeps_running };

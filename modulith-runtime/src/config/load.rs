@@ -126,6 +126,7 @@ mod tests {
     use crate::{CompletionMode, Externalize, Role, Staleness};
 
     const EVERYTHING: &str = r#"
+        application = "shop"
         role = "publisher"
         completion_mode = "Archive"
         retention = "45d"
@@ -139,6 +140,7 @@ mod tests {
         shutdown-timeout = "5S"
         poll_interval = "250ms"
         lease = "10 Min"
+        database_timeout = "5s"
         externalize = "serial"
         inbox_retention = "60d 1h"
         time_zone = "Europe/Paris"
@@ -152,6 +154,7 @@ mod tests {
     fn everything() -> Config {
         let seconds = Duration::from_secs;
         Config {
+            application: Some("shop".into()),
             role: Role::Publisher,
             completion_mode: CompletionMode::Archive,
             retention: Some(seconds(45 * 86_400)),
@@ -165,6 +168,7 @@ mod tests {
             shutdown_timeout: seconds(5),
             poll_interval: Duration::from_millis(250),
             lease: seconds(600),
+            database_timeout: seconds(5),
             staleness: Staleness {
                 published: Some(seconds(3600)),
                 processing: None,
@@ -225,7 +229,7 @@ mod tests {
                 "no setting `pol_interval`; did you mean `poll_interval`?",
             ),
             (toml("[staleness]\npublishd = '1s'"), "did you mean `staleness.published`?"),
-            (toml("colour = 1"), "the settings are: role, completion_mode"),
+            (toml("colour = 1"), "the settings are: application, role"),
             (toml("role = 'publish'"), "`role` cannot be \"publish\"; did you mean `publisher`?"),
             (toml("timeout = 30"), "`timeout` cannot be \"30\"; write a number and a unit"),
             (toml("\n\ntimeout = 30s"), "line 3 is no TOML"),
@@ -234,6 +238,17 @@ mod tests {
             (toml("backoff = '1s-10m'"), "write a number and a unit"),
             (toml("retention = '6M'"), "could be minutes or months"),
             (toml("retention = 'soon'"), "or `off`"),
+            (toml("retention = 0"), "would purge all history at once; for no limit, write `off`"),
+            (with(&[("MODULITH_RETENTION", "0d")]), "would purge all history at once"),
+            (toml("retention = false"), "or `off`"),
+            (toml("retention = -1"), "or `off`"),
+            (toml("staleness.published = 0"), "would report every row"),
+            (toml("inbox_retention = 0"), "`inbox_retention` is 0ns; set it between"),
+            (toml("database_timeout = 0"), "`database_timeout` is 0ns; set it between"),
+            (toml("max_attempts = 0"), "allow at least 1"),
+            (toml("schema = false"), "taken for a name; for none, leave it empty, or `off`"),
+            (with(&[("MODULITH_SCHEMA", "None")]), "taken for a name"),
+            (toml("table_prefix = 'off'"), "taken for a name"),
             (with(&[("MODULITH_LEAS", "1s")]), "did you mean `MODULITH_LEASE`?"),
             (with(&[("MODULITH_MIGRATE", "1")]), "the choices are: true, false"),
             (Config::from_file("nowhere.toml"), "nowhere.toml: No such file"),

@@ -23,6 +23,8 @@ use crate::clock::FOREVER;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Config {
+    /// The application's name. The tables remember it, and refuse another. Default: none.
+    pub application: Option<String>,
     /// Whether this instance delivers events. Default: [`Role::Full`].
     pub role: Role,
     /// What happens to a row once it is handled. Default: [`CompletionMode::Update`].
@@ -49,6 +51,9 @@ pub struct Config {
     pub poll_interval: Duration,
     /// How long an instance may be silent before others take over its work. Default: 15 s.
     pub lease: Duration,
+    /// How long delivery waits for an answer before it closes the connection. The application's
+    /// commits and an operator's statements get ten times as long. Default: 30 s.
+    pub database_timeout: Duration,
     /// When a waiting row is reported as stale.
     pub staleness: Staleness,
     /// How events are sent to the broker. Default: [`Externalize::ByKey`].
@@ -62,6 +67,7 @@ pub struct Config {
 impl Default for Config {
     fn default() -> Self {
         Self {
+            application: None,
             role: Role::Full,
             completion_mode: CompletionMode::Update,
             retention: None,
@@ -75,6 +81,7 @@ impl Default for Config {
             shutdown_timeout: Duration::from_secs(20),
             poll_interval: Duration::from_secs(1),
             lease: Duration::from_secs(15),
+            database_timeout: Duration::from_secs(30),
             staleness: Staleness::default(),
             externalize: Externalize::ByKey,
             inbox_retention: Duration::from_secs(35 * 24 * 3600),
@@ -84,18 +91,39 @@ impl Default for Config {
 }
 
 impl Config {
+    /// For a store: how long a statement may take whose work the caller chooses.
+    #[doc(hidden)]
+    pub fn long_timeout(&self) -> Duration {
+        self.database_timeout.saturating_mul(10)
+    }
+
     /// Each setting that cannot work, with its fix.
     pub(crate) fn mistakes(&self) -> Vec<String> {
         let spans = [
             ("timeout", self.timeout, Duration::from_millis(1)),
             ("poll_interval", self.poll_interval, Duration::from_millis(1)),
             ("lease", self.lease, Duration::from_millis(500)),
+            ("database_timeout", self.database_timeout, Duration::from_millis(100)),
+            ("inbox_retention", self.inbox_retention, Duration::from_secs(1)),
         ];
         let mut mistakes = Vec::new();
         for (name, span, least) in spans {
             if !(least..=FOREVER).contains(&span) {
                 mistakes
                     .push(format!("`{name}` is {span:?}; set it between {least:?} and 100 years"));
+            }
+        }
+        let Staleness { published, processing, resubmitted } = self.staleness;
+        for (name, span, harm) in [
+            ("retention", self.retention, "purge all history at once"),
+            ("staleness.published", published, "report every row"),
+            ("staleness.processing", processing, "report every row"),
+            ("staleness.resubmitted", resubmitted, "report every row"),
+        ] {
+            if span == Some(Duration::ZERO) {
+                mistakes.push(format!(
+                    "`{name}` is 0, which would {harm}; for no limit, write `off`, or `None` in code"
+                ));
             }
         }
         if !(1..=100_000).contains(&self.concurrency) {

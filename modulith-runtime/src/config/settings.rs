@@ -23,6 +23,7 @@ macro_rules! settings {
 }
 
 pub(super) const SETTINGS: &[Setting] = settings![
+    application,
     role,
     completion_mode,
     retention,
@@ -36,6 +37,7 @@ pub(super) const SETTINGS: &[Setting] = settings![
     shutdown_timeout,
     poll_interval,
     lease,
+    database_timeout,
     externalize,
     inbox_retention,
     time_zone,

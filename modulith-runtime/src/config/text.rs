@@ -19,8 +19,13 @@ pub(super) trait Text: Sized {
 }
 
 impl Text for String {
+    /// Taken for a name, `schema = false` would leave all events behind in the old tables.
     fn parse(text: &str) -> Result<Self, String> {
-        Ok(text.into())
+        let means_none = [OFF, "none", "null", "nil", "false", "no", "disabled"];
+        match means_none.iter().any(|word| text.eq_ignore_ascii_case(word)) {
+            true => Err("it would be taken for a name; for none, leave it empty".into()),
+            false => Ok(text.into()),
+        }
     }
 
     fn show(&self) -> Value {

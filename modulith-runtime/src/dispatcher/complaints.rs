@@ -1,3 +1,5 @@
+use super::PAUSED;
+use super::slot::Slot;
 use crate::handler::Verdict;
 use crate::quiet::Quiet;
 use crate::store::{Failure, Retry, Row};
@@ -10,16 +12,21 @@ pub(super) struct Complaints {
 }
 
 impl Complaints {
-    /// A run could not begin. Without an `error`, that was meant.
-    pub fn waits(&self, listener: &str, error: &str) {
-        if !error.is_empty() && self.failures.may_speak().is_some() {
-            tracing::warn!(listener, error, "delivery waits");
+    /// A run could not begin. After a pause, or without an `error`, that was meant.
+    pub fn waits(&self, slot: &Slot, error: &str) {
+        if ["", PAUSED].contains(&error) {
+            return;
+        }
+        slot.incidents.runs.open(error);
+        if self.failures.may_speak().is_some() {
+            tracing::warn!(listener = &*slot.listener, error, "delivery waits");
         }
     }
 
-    pub fn succeeded(&self, listener: &str, row: &Row) {
-        if row.failures > 0 && self.failures.close() {
-            tracing::info!(listener, "a retry has succeeded");
+    pub fn succeeded(&self, slot: &Slot, row: &Row) {
+        slot.incidents.runs.close();
+        if row.attempts > 0 && self.failures.close() {
+            tracing::info!(listener = &*slot.listener, "a retry has succeeded");
         }
     }
 
@@ -32,7 +39,9 @@ impl Complaints {
             _ => &failure.reason,
         };
         let (event_id, attempt) = (tracing::field::display(row.event_id), failure.attempts);
-        if failure.retry != Retry::Never {
+        if let Verdict::RetryAfter(delay) = verdict {
+            tracing::debug!(listener, event_id, ?delay, "put off");
+        } else if failure.retry != Retry::Never {
             if let Some(not_logged) = self.failures.may_speak() {
                 tracing::warn!(
                     listener,

@@ -8,10 +8,11 @@ use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
+use super::Instance;
 use super::slot::Slot;
-use super::{Instance, in_time, within};
 use crate::Result;
 use crate::store::{Hint, Lanes, Manifest, Member, stable_hash};
+use crate::timeout::with_timeout;
 
 const HEARTBEATS_PER_LEASE: u32 = 5;
 const LONGEST_HEARTBEAT: Duration = Duration::from_secs(3);
@@ -35,10 +36,11 @@ struct Holding {
 }
 
 impl Coordinator {
-    /// Joins, and takes the lanes that are free.
+    /// Joins, and takes the lanes that are free. It leaves again if `admit` refuses the members.
     pub async fn join(
         instance: Arc<Instance>,
         manifest: Manifest,
+        admit: impl Fn(&[Member]) -> Result<()>,
         stopping: CancellationToken,
     ) -> Result<Self> {
         let holding = |slot: &Arc<Slot>| Holding {
@@ -47,19 +49,38 @@ impl Coordinator {
             perhaps_owned: Lanes::NONE,
         };
         let holdings = instance.hub.slots().map(holding).collect();
-        let mut this = Self { instance, manifest, stopping, lease_until: Instant::now(), holdings };
-        in_time(this.enter()).await?;
-        in_time(this.round()).await?;
+        let mut this = Self {
+            instance: instance.clone(),
+            manifest,
+            stopping,
+            lease_until: Instant::now(),
+            holdings,
+        };
+        instance.with_timeout(this.enter()).await?;
+        if let Err(refusal) = admit(&instance.with_timeout(instance.store.members()).await?) {
+            _ = instance.with_timeout(instance.store.leave(instance.id)).await;
+            return Err(refusal);
+        }
+        instance.with_timeout(this.round()).await?;
         Ok(this)
     }
 
     pub async fn run(mut self) {
+        let instance = self.instance.clone();
+        while instance.panicked("the heartbeat", self.keep_lease()).await {}
+    }
+
+    async fn keep_lease(&mut self) {
         let lease = self.instance.config.lease;
         let heartbeat = (lease / HEARTBEATS_PER_LEASE).min(LONGEST_HEARTBEAT);
         let (mut pause, mut hurry, mut was_cut_off) = (Duration::ZERO, HURRY, false);
         loop {
             _ = tokio::time::timeout(pause, self.instance.hub.members_changed()).await;
-            let round = within(lease / 2, self.round()).await;
+            let round = with_timeout(lease / 2, self.round()).await;
+            self.instance.incidents.lease.note(&round);
+            if was_cut_off && round.is_ok() {
+                self.instance.hub.check_connections();
+            }
             match &round {
                 Ok(_) if was_cut_off && self.instance.outage.close() => {
                     tracing::info!("the database answers again");

@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use super::slot::Slot;
-use super::{Instance, Settings, in_time};
+use super::{Instance, Settings};
 use crate::store::{Hint, Lanes, NewRow};
 use crate::telemetry::Meter;
 
@@ -21,6 +21,7 @@ pub(crate) struct Hub {
     slots: BTreeMap<Arc<str>, Arc<Slot>>,
     poll: Notify,
     members: Notify,
+    connections: Notify,
     outgoing: Mailbox,
     expected: Mailbox,
 }
@@ -84,6 +85,7 @@ impl Hub {
             slots: listeners.into_iter().map(slot).collect(),
             poll: Notify::new(),
             members: Notify::new(),
+            connections: Notify::new(),
             outgoing: Mailbox::default(),
             expected: Mailbox::default(),
         }
@@ -101,6 +103,15 @@ impl Hub {
 
     pub fn poll_now(&self) {
         self.poll.notify_one();
+    }
+
+    /// Something has failed that a connection to a standby would explain.
+    pub fn check_connections(&self) {
+        self.connections.notify_one();
+    }
+
+    pub(super) async fn connections_suspected(&self) {
+        self.connections.notified().await;
     }
 
     pub fn listeners(&self) -> impl Iterator<Item = &str> {
@@ -165,7 +176,7 @@ pub(super) async fn send_hints(instance: Arc<Instance>) {
         let news = instance.hub.outgoing.take().await;
         let ready = news.ready.into_iter().map(|(listener, lanes)| (listener.to_string(), lanes));
         let hint = if news.delayed { Hint::Poll } else { Hint::Ready(ready.collect()) };
-        _ = in_time(instance.store.send_hint(&hint)).await;
+        _ = instance.with_timeout(instance.store.send_hint(&hint)).await;
         sleep(HINT_GAP).await;
     }
 }

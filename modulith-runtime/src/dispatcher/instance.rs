@@ -1,16 +1,23 @@
+use std::collections::HashSet;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::sync::watch;
 use uuid::Uuid;
 
 use super::Hub;
+use crate::handler::Fault;
+use crate::incident::Incident;
+use crate::operations::{Problem, ProblemKind};
 use crate::quiet::Quiet;
-use crate::store::{Completion, Member, Store};
-use crate::{Clock, Config, Error, Result};
+use crate::store::{Completion, Member, RowId, Scope, Selection, Store};
+use crate::{Clock, Config, Result, timeout};
 
-/// How long the dispatcher waits for the database before it takes the connection for dead.
-const STORE_TIMEOUT: Duration = Duration::from_secs(30);
+const PAUSE_AFTER_PANIC: Duration = Duration::from_millis(500);
+/// Beyond the database's timeout, the longest that a failing activity takes to fail again.
+const INCIDENT_GAP: Duration = Duration::from_secs(40);
 
 /// What all parts of a running instance share.
 pub(crate) struct Instance {
@@ -23,21 +30,78 @@ pub(crate) struct Instance {
     pub members: watch::Sender<Vec<Member>>,
     /// All complaints about the database share this, however many listeners there are.
     pub outage: Quiet,
+    pub incidents: Incidents,
+}
+
+/// What fails in the instance as a whole. Each listener's slot has its own.
+#[derive(Default)]
+pub(crate) struct Incidents {
+    pub(super) lease: Incident,
+    pub(super) poll: Incident,
+    panic: Incident,
+    panic_log: Quiet,
 }
 
 impl Instance {
-    pub fn completion(&self) -> Completion {
-        Completion { mode: self.config.completion_mode, now: self.clock.now() }
+    pub fn completion<'a>(&self, listener: &'a str) -> Completion<'a> {
+        Completion { listener, mode: self.config.completion_mode, now: self.clock.now() }
     }
-}
 
-/// Gives up on a call of the store that does not answer.
-pub(crate) async fn in_time<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
-    within(STORE_TIMEOUT, call).await
-}
+    /// Gives up on a call of the store that does not answer.
+    pub async fn with_timeout<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
+        timeout::with_timeout(self.config.database_timeout, call).await
+    }
 
-pub(crate) async fn within<T>(limit: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
-    let silent =
-        |_| Error::Database(format!("the database did not answer within {limit:?}").into());
-    tokio::time::timeout(limit, call).await.map_err(silent)?
+    /// A write that changes no row does not show that the row is finished: it may be hidden from it.
+    pub async fn still_incomplete(&self, listener: &str, rows: &[RowId]) -> Result<Vec<RowId>> {
+        let selection = Selection {
+            scope: Scope::Incomplete,
+            ids: Some(rows.iter().map(|row| row.id).collect()),
+            listeners: Some(vec![listener.into()]),
+            ..Selection::default()
+        };
+        let found = self.with_timeout(self.store.glimpse(&selection, rows.len())).await?;
+        let rows: HashSet<_> = rows.iter().collect();
+        let found = found.iter().map(|row| RowId { id: row.id, event_id: row.event_id });
+        Ok(found.filter(|row| rows.contains(row)).collect())
+    }
+
+    /// Runs `task`. If it panics, this reports that and pauses, and the caller starts it again.
+    /// The application's clock, transport, logger and metrics recorder all run in such tasks.
+    pub async fn panicked(&self, name: &str, task: impl Future) -> bool {
+        let Some(panic) = AssertUnwindSafe(task).catch_unwind().await.err() else { return false };
+        self.incidents.panic.open(name);
+        let error = Fault::panicked(&*panic).reason;
+        if self.incidents.panic_log.may_speak().is_some() {
+            // The logger may be what panics.
+            _ = std::panic::catch_unwind(|| {
+                tracing::error!(task = name, error, "a background task panicked; it starts again");
+            });
+        }
+        tokio::time::sleep(PAUSE_AFTER_PANIC).await;
+        true
+    }
+
+    /// What keeps this instance from delivering, as far as only it can know.
+    pub fn problems(&self) -> Vec<Problem> {
+        let lifetime = self.config.database_timeout + INCIDENT_GAP;
+        let mut problems = Vec::new();
+        let mut add = |kind, listener: Option<&str>, what: &str, incident: &Incident| {
+            problems.extend(incident.cause(lifetime).map(|cause| Problem {
+                kind,
+                listener: listener.map(String::from),
+                message: format!("{what}: {cause}"),
+            }));
+        };
+        let Incidents { lease, poll, panic, .. } = &self.incidents;
+        add(ProblemKind::Database, None, "this instance cannot renew its lease", lease);
+        add(ProblemKind::Database, None, "this instance cannot look for rows", poll);
+        add(ProblemKind::Stalled, None, "a task has panicked, as the log tells", panic);
+        for slot in self.hub.slots() {
+            for (what, incident) in slot.incidents.all() {
+                add(ProblemKind::Stalled, Some(&slot.listener), what, incident);
+            }
+        }
+        problems
+    }
 }

@@ -6,47 +6,61 @@ use std::time::Instant;
 
 use tokio::task::JoinSet;
 
+use super::Instance;
 use super::runner::Runner;
-use super::scheduler::{Reply, Run, Scheduler, Task};
-use super::{Instance, in_time};
-use crate::{Result, clock};
+use super::scheduler::{Outcome, Reply, Run, Scheduler, Task};
+use crate::handler::Verdict;
+use crate::incident::Incident;
+use crate::store::RowId;
+use crate::{Error, Result, clock};
 
 pub(super) async fn run(runner: Arc<Runner>) {
-    let (instance, slot) = (&runner.instance, &runner.slot);
     let mut writers = JoinSet::new();
+    while runner.instance.panicked("reading rows", pump(&runner, &mut writers)).await {
+        runner.slot.with(|scheduler, now| scheduler.replied(Reply::Failed, now));
+    }
+}
+
+async fn pump(runner: &Arc<Runner>, writers: &mut JoinSet<()>) {
+    let (instance, slot) = (&runner.instance, &runner.slot);
     let mut reply = None;
     while !slot.is_finished() || reply.is_some() {
-        let (runs, completions, task, can_release) = slot.with(|scheduler, now| {
-            if let Some(reply) = reply.take() {
-                scheduler.replied(reply, now);
-            }
+        let (crashed, runs, completions, task, can_release) = slot.with(|scheduler, now| {
+            let crashed = reply.take().map_or_default(|reply| scheduler.replied(reply, now));
             let (runs, completions) = (startable(scheduler, now), scheduler.next_completions(now));
-            (runs, completions, scheduler.next_task(now), scheduler.can_release())
+            (crashed, runs, completions, scheduler.next_task(now), scheduler.can_release())
         });
-        spawn_workers(&runner, runs);
-        if let Some(ids) = completions {
+        spawn_workers(runner, runs);
+        if let Some(rows) = completions {
             while writers.try_join_next().is_some() {}
-            writers.spawn(complete(runner.clone(), ids));
+            writers.spawn(keep_completing(runner.clone(), rows));
         }
         if can_release {
             instance.hub.check_members();
+        }
+        for (row, failure) in crashed {
+            runner.report(&row, Verdict::Retry, &failure);
         }
         let Some(task) = task else {
             slot.sleep().await;
             continue;
         };
-        let result = in_time(perform(instance, &slot.listener, task)).await;
-        reply = Some(or_complain(result, &slot.listener, instance).unwrap_or(Reply::Failed));
+        let result = instance.with_timeout(perform(runner, task)).await;
+        reply = Some(noted(runner, &slot.incidents.tasks, result).unwrap_or(Reply::Failed));
     }
 }
 
 /// Goes from one write straight to the next, since the pump may be in a long read.
-async fn complete(runner: Arc<Runner>, first: Vec<i64>) {
+async fn keep_completing(runner: Arc<Runner>, first: Vec<RowId>) {
     let (instance, slot) = (&runner.instance, &runner.slot);
     let mut next = Some(first);
-    while let Some(ids) = next.take() {
-        let result = in_time(instance.store.complete(&ids, instance.completion())).await;
-        let succeeded = or_complain(result, &slot.listener, instance).is_some();
+    while let Some(rows) = next.take() {
+        let mut succeeded = false;
+        let write = async {
+            let result = complete(instance, &slot.listener, rows).await;
+            succeeded = noted(&runner, &slot.incidents.completions, result).is_some();
+        };
+        instance.panicked("completing rows", write).await;
         let can_release = slot.with(|scheduler, now| {
             scheduler.completions_written(succeeded, now);
             next = scheduler.next_completions(now);
@@ -58,25 +72,47 @@ async fn complete(runner: Arc<Runner>, first: Vec<i64>) {
     }
 }
 
-fn or_complain<T>(result: Result<T>, listener: &str, instance: &Instance) -> Option<T> {
+/// A row that stayed incomplete unnoticed would be read and run again without end.
+async fn complete(instance: &Instance, listener: &str, mut rows: Vec<RowId>) -> Result<()> {
+    while !rows.is_empty() {
+        let write = instance.store.complete(&rows, instance.completion(listener));
+        if instance.with_timeout(write).await? >= rows.len() as u64 {
+            break;
+        }
+        let left = instance.still_incomplete(listener, &rows).await?;
+        if left.len() == rows.len() {
+            let cause = "the database leaves them unchanged; look for row-level security, a \
+                         trigger or a rule on modulith's tables";
+            return Err(Error::Schema(cause.into()));
+        }
+        rows = left;
+    }
+    Ok(())
+}
+
+fn noted<T>(runner: &Runner, incident: &Incident, result: Result<T>) -> Option<T> {
+    incident.note(&result);
     if let Err(error) = &result
-        && instance.outage.may_speak().is_some()
+        && runner.instance.outage.may_speak().is_some()
     {
+        let listener = &*runner.slot.listener;
         tracing::warn!(listener, %error, "delivery waits for the database");
     }
     result.ok()
 }
 
-async fn perform(instance: &Instance, listener: &str, task: Task) -> Result<Reply> {
-    let Instance { store, clock, .. } = instance;
+async fn perform(Runner { instance, slot, .. }: &Runner, task: Task) -> Result<Reply> {
+    let (Instance { store, clock, .. }, listener) = (&**instance, &*slot.listener);
     Ok(match task {
         Task::Record(outcomes) => {
-            store.record(listener, &outcomes, clock.now()).await?;
+            let now = clock.now();
+            store.record(listener, &outcomes, now).await?;
+            slot.note_failure_date(now);
             Reply::Recorded
         }
         Task::Promote { lanes, limit } => {
-            let promoted = store.promote(listener, lanes, clock.now(), limit).await?;
-            let due_in = promoted.next_due.map(|due| clock::until(clock.now(), due));
+            let promoted = store.promote(listener, lanes, clock.reached(), limit).await?;
+            let due_in = promoted.next_due.map(|due| clock::until(clock.reached(), due));
             Reply::Promoted { lanes: promoted.lanes, due_in }
         }
         Task::Sweep { after, limit } => {
@@ -98,9 +134,12 @@ fn spawn_workers(runner: &Arc<Runner>, runs: Vec<Run>) {
 
 /// Goes from one run straight to the next, so that a busy key costs no hop between tasks.
 async fn work(runner: Arc<Runner>, first: Run) {
-    let mut next = Some(first);
+    let (mut next, mut used) = (Some(first), runner.pacer.head_start());
     while let Some(run) = next.take() {
-        let outcome = runner.run(&run).await;
+        // The scheduler must hear of every run's end, or its key would wait for ever.
+        let mut outcome = Outcome::Interrupted;
+        let paced = async { outcome = runner.pacer.run(&mut used, runner.run(&run)).await };
+        runner.instance.panicked("a run", paced).await;
         let (more, can_release) = runner.slot.with(|scheduler, now| {
             scheduler.finished(run, outcome, now);
             next = scheduler.next_run(now);

@@ -13,23 +13,28 @@ pub(crate) struct RetryPolicy {
 }
 
 impl RetryPolicy {
-    pub(super) fn judge(&self, row: &Row, fault: Fault) -> Failure {
-        let failures = row.failures.saturating_add(1);
-        let exhausted = self.max_attempts.is_some_and(|max| failures >= max);
-        let retry = match fault.verdict {
-            Verdict::Unreadable | Verdict::Elsewhere => Retry::After(self.backoff(row.failures)),
-            Verdict::Permanent | Verdict::Malformed => Retry::Never,
-            _ if exhausted => Retry::Never,
-            Verdict::RetryAfter(delay) => Retry::After(delay.min(FOREVER)),
-            _ => Retry::After(self.backoff(row.failures)),
+    pub(super) fn judge(&self, row: &Row, fault: &Fault) -> Failure {
+        let failed = row.failures.saturating_add(1);
+        let (failures, retry) = match fault.verdict {
+            // The handler has not failed, so none of these uses up an attempt.
+            Verdict::RetryAfter(delay) | Verdict::Unavailable(delay) => {
+                (row.failures, Retry::After(delay.min(FOREVER)))
+            }
+            Verdict::Unreadable | Verdict::Elsewhere => {
+                (row.failures, Retry::After(self.backoff(row.attempts)))
+            }
+            Verdict::Permanent | Verdict::Malformed | Verdict::Escaped => (failed, Retry::Never),
+            _ if self.max_attempts.is_some_and(|max| failed >= max) => (failed, Retry::Never),
+            _ => (failed, Retry::After(self.backoff(row.failures))),
         };
         Failure {
-            id: row.id,
-            reason: fault.reason,
+            row: row.row_id(),
+            reason: fault.reason.clone(),
             retry,
             attempts: row.attempts.saturating_add(1),
             failures,
-            crashes: row.crashes,
+            // The process has survived this run.
+            crashes: 0,
         }
     }
 

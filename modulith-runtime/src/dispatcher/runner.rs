@@ -1,24 +1,27 @@
 //! Makes one run, with the marks that let the next owner tell which row killed a process.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
 use std::sync::Arc;
 
-use tokio::sync::RwLock;
+use futures_util::future::OptionFuture;
 
 use super::complaints::Complaints;
-use super::scheduler::{Caution, Outcome, Run, SLOW};
+use super::isolation::{Isolation, SUSPECT};
+use super::pacer::Pacer;
+use super::scheduler::{Outcome, Run, SLOW};
 use super::slot::Slot;
-use super::{Delivered, Instance, RetryPolicy, Target, caught, in_time};
+use super::{Delivered, Instance, RetryPolicy, Target, caught};
 use crate::handler::{Fault, Verdict};
-use crate::store::{Failure, Row};
+use crate::store::{Failure, Row, RowId};
 
 pub(super) struct Runner {
     pub instance: Arc<Instance>,
     pub slot: Arc<Slot>,
     target: Box<dyn Target>,
     retry: RetryPolicy,
-    /// Every run in the instance shares this lock, except one that must be alone.
-    solitude: Arc<RwLock<()>>,
+    pub pacer: Pacer,
+    isolation: Arc<Isolation>,
     complaints: Complaints,
 }
 
@@ -28,15 +31,15 @@ impl Runner {
         slot: Arc<Slot>,
         target: Box<dyn Target>,
         retry: RetryPolicy,
-        solitude: Arc<RwLock<()>>,
+        pacer: Pacer,
+        isolation: Arc<Isolation>,
     ) -> Self {
-        Self { instance, slot, target, retry, solitude, complaints: Complaints::default() }
+        Self { instance, slot, target, retry, pacer, isolation, complaints: Complaints::default() }
     }
 
     pub async fn run(&self, run: &Run) -> Outcome {
-        let alone = run.caution == Caution::Alone;
-        let _company = if alone { None } else { Some(self.solitude.read().await) };
-        let _solitude = if alone { Some(self.solitude.write().await) } else { None };
+        let crashes = run.rows[0].crashes;
+        let _guard = self.isolation.enter(crashes).await;
 
         let mut marked = false;
         let mut result = self.attempt(run, &mut marked).await;
@@ -44,24 +47,33 @@ impl Runner {
             // Our own mark changed the row under the handler's snapshot. It will not again.
             result = self.attempt(run, &mut marked).await;
         }
-        if result.is_ok() {
-            self.complaints.succeeded(&self.slot.listener, &run.rows[0]);
+        match &result {
+            Err(Fault { verdict: Verdict::NotStarted, reason }) => {
+                self.complaints.waits(&self.slot, reason)
+            }
+            Err(_) => self.slot.incidents.runs.close(),
+            Ok(_) => self.complaints.succeeded(&self.slot, &run.rows[0]),
         }
         let outcome = match result {
             Ok(Delivered::Handled) => Outcome::Handled,
             Ok(Delivered::Committed) => return Outcome::Committed,
-            Err(Fault { verdict: Verdict::NotStarted, reason: error }) => {
-                self.complaints.waits(&self.slot.listener, &error);
-                Outcome::Interrupted
+            Err(Fault { verdict: Verdict::NotStarted, .. }) => Outcome::Interrupted,
+            Err(fault) if run.rows.len() > 1 && fault.verdict != Verdict::Escaped => {
+                Outcome::BatchFailed
             }
-            Err(_) if run.rows.len() > 1 => Outcome::BatchFailed,
-            Err(fault) => Outcome::Failed(self.judge(&run.rows[0], fault)),
+            Err(fault) => Outcome::Failed {
+                failures: run.rows.iter().map(|row| self.judge(row, &fault)).collect(),
+                is_deferral: matches!(fault.verdict, Verdict::RetryAfter(_)),
+            },
         };
 
-        // A mark must not outlive its run where no outcome replaces it, nor outlive the solitude:
+        // A mark must not outlive its run where no outcome replaces it, nor outlive the isolation:
         // the next death would be laid at this row's door.
-        if marked && (alone || matches!(outcome, Outcome::Interrupted | Outcome::BatchFailed)) {
-            _ = in_time(self.instance.store.unmark_started(&ids(run))).await;
+        if marked
+            && (crashes >= SUSPECT
+                || matches!(outcome, Outcome::Interrupted | Outcome::BatchFailed))
+        {
+            _ = self.instance.with_timeout(self.instance.store.unmark_started(&ids(run))).await;
         }
         outcome
     }
@@ -73,18 +85,22 @@ impl Runner {
         if !self.slot.with(|scheduler, now| scheduler.may_begin(run, now)) {
             return Err(not_started());
         }
-        if run.caution != Caution::None {
+        if run.marks_first {
             *marked = true;
-            self.mark(run).await.map_err(|_| not_started())?;
+            self.mark(run).await.map_err(|error| Fault::of(&error).with(Verdict::NotStarted))?;
         }
 
         let mut delivery = pin!(async {
             let delivery = caught(self.target.deliver(&run.rows, reserved));
+            let mut delivery = pin!(Some(self.slot.meter.measure(&run.rows, delivery)));
             tokio::select! {
                 biased;
-                result = self.slot.meter.measure(&run.rows, delivery) => result,
-                () = cancellation.cancelled() => Err(not_started()),
+                Some(result) = OptionFuture::from(delivery.as_mut().as_pin_mut()) => return result,
+                () = cancellation.cancelled() => {}
             }
+            // What the handler holds may panic as it is dropped.
+            _ = catch_unwind(AssertUnwindSafe(|| delivery.set(None)));
+            Err(not_started())
         });
         if *marked || self.target.minds_marks(&run.rows[0]) {
             return delivery.await;
@@ -100,18 +116,21 @@ impl Runner {
     /// Boxed, because it is rare and would otherwise swell the future of every run.
     async fn mark(&self, run: &Run) -> crate::Result<()> {
         let Instance { store, clock, .. } = &*self.instance;
-        Box::pin(in_time(store.mark_started(&ids(run), clock.now()))).await
+        Box::pin(self.instance.with_timeout(store.mark_started(&ids(run), clock.now()))).await
     }
 
-    fn judge(&self, row: &Row, fault: Fault) -> Failure {
-        let verdict = fault.verdict;
+    fn judge(&self, row: &Row, fault: &Fault) -> Failure {
         let failure = self.retry.judge(row, fault);
-        self.slot.meter.count(&failure);
-        self.complaints.failed(&self.slot.listener, row, verdict, &failure);
+        self.report(row, fault.verdict, &failure);
         failure
+    }
+
+    pub fn report(&self, row: &Row, verdict: Verdict, failure: &Failure) {
+        self.slot.meter.count(failure);
+        self.complaints.failed(&self.slot.listener, row, verdict, failure);
     }
 }
 
-fn ids(run: &Run) -> Vec<i64> {
-    run.rows.iter().map(|row| row.id).collect()
+fn ids(run: &Run) -> Vec<RowId> {
+    run.rows.iter().map(Row::row_id).collect()
 }

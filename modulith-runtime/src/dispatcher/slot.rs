@@ -1,18 +1,41 @@
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Instant, SystemTime};
 
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::scheduler::{Scheduler, Settings};
+use crate::incident::Incident;
 use crate::telemetry::Meter;
 
 /// One listener's scheduler, shared by the tasks that feed it facts and carry out its commands.
 pub(super) struct Slot {
     pub listener: Arc<str>,
     pub meter: Meter,
+    pub incidents: Incidents,
     state: Mutex<State>,
     pump: Notify,
+}
+
+#[derive(Default)]
+pub(super) struct Incidents {
+    pub tasks: Incident,
+    pub completions: Incident,
+    pub runs: Incident,
+    pub source: OnceLock<Arc<Incident>>,
+}
+
+impl Incidents {
+    /// Each with what it means.
+    pub fn all(&self) -> impl Iterator<Item = (&'static str, &Incident)> {
+        let own = [
+            ("its rows cannot be read or updated", &self.tasks),
+            ("its rows cannot be completed", &self.completions),
+            ("its runs cannot start", &self.runs),
+        ];
+        own.into_iter()
+            .chain(self.source.get().map(|it| ("its messages cannot be received", &**it)))
+    }
 }
 
 struct State {
@@ -21,6 +44,8 @@ struct State {
     stopped: bool,
     /// Cancels the runs started so far.
     runs: CancellationToken,
+    /// The latest date with which a failure was recorded.
+    last_failure: Option<SystemTime>,
 }
 
 #[derive(Clone, Copy)]
@@ -36,10 +61,12 @@ impl Slot {
             pump: Pump::Busy,
             stopped: false,
             runs: CancellationToken::new(),
+            last_failure: None,
         };
         Self {
             meter: Meter::new(&listener),
             listener,
+            incidents: Incidents::default(),
             state: Mutex::new(state),
             pump: Notify::new(),
         }
@@ -90,6 +117,16 @@ impl Slot {
 
     pub fn is_finished(&self) -> bool {
         self.lock().is_finished()
+    }
+
+    pub fn note_failure_date(&self, date: SystemTime) {
+        let last = &mut self.lock().last_failure;
+        *last = Some(date).max(*last);
+    }
+
+    /// Whether a failure was recorded with a date past `latest`. It says so once.
+    pub fn take_misdated(&self, latest: SystemTime) -> bool {
+        self.lock().last_failure.take_if(|date| *date > latest).is_some()
     }
 
     pub fn cancellation(&self) -> CancellationToken {

@@ -2,16 +2,19 @@ use std::panic::AssertUnwindSafe;
 
 use async_trait::async_trait;
 use futures_util::FutureExt;
-use tokio::sync::OwnedSemaphorePermit;
 
 use crate::handler::Fault;
+use crate::publish::HandlerPermit;
 use crate::store::Row;
+
+/// Why the run of a paused subscription does not start.
+pub(crate) const PAUSED: &str = "an operator has paused the subscription";
 
 /// Where a listener's rows go: to its handlers, or to a broker.
 #[async_trait]
 pub(crate) trait Target: Send + Sync {
     /// Waits for what a run of rows like `first` must hold before it begins.
-    async fn reserve(&self, _first: &Row) -> Option<OwnedSemaphorePermit> {
+    async fn reserve(&self, _first: &Row) -> Option<HandlerPermit> {
         None
     }
 
@@ -23,7 +26,7 @@ pub(crate) trait Target: Send + Sync {
     async fn deliver(
         &self,
         rows: &[Row],
-        reserved: Option<OwnedSemaphorePermit>,
+        reserved: Option<HandlerPermit>,
     ) -> Result<Delivered, Fault>;
 }
 
@@ -35,7 +38,7 @@ pub(crate) enum Delivered {
 }
 
 /// Makes a panic in the application's code a failure like any other.
-pub(super) async fn caught<T>(run: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+pub(crate) async fn caught<T>(run: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
     let result = AssertUnwindSafe(run).catch_unwind().await;
     result.unwrap_or_else(|panic| Err(Fault::panicked(&*panic)))
 }

@@ -3,20 +3,25 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::RwLock;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::consumer::Ending;
 use super::coordinator::Coordinator;
+use super::isolation::Isolation;
+use super::pacer::Pacer;
 use super::runner::Runner;
-use super::{Consumer, Instance, RetryPolicy, Target, hub, poller, pump, within};
+use super::{Consumer, Instance, RetryPolicy, Target, hub, poller, pump};
 use crate::Result;
-use crate::store::Manifest;
+use crate::store::{Manifest, Member};
+use crate::timeout::with_timeout;
 use crate::transport::Redelivery;
 
 /// How long a shutdown waits, past its timeout, for the last outcomes to be recorded.
 const LAST_WRITES: Duration = Duration::from_secs(5);
+
+/// The least time between two looks at the connections.
+const CONNECTIONS_GAP: Duration = Duration::from_secs(1);
 
 /// The background tasks of one instance.
 pub(crate) struct Dispatcher {
@@ -35,34 +40,48 @@ impl Dispatcher {
     pub async fn start(
         instance: Arc<Instance>,
         manifest: Manifest,
+        admit: impl Fn(&[Member]) -> Result<()>,
         listeners: Vec<(Arc<str>, Box<dyn Target>, RetryPolicy)>,
         subscriptions: Vec<Consumer>,
     ) -> Result<Self> {
         let stopping = CancellationToken::new();
-        let coordinator = Coordinator::join(instance.clone(), manifest, stopping.clone()).await?;
-        let solitude = Arc::new(RwLock::new(()));
+        let coordinator =
+            Coordinator::join(instance.clone(), manifest, admit, stopping.clone()).await?;
+        let (isolation, pacer) = (Arc::new(Isolation::default()), Pacer::new());
         let mut pumps = JoinSet::new();
         for (id, target, retry) in listeners {
             if let Some(slot) = instance.hub.slot(&id) {
-                let runner =
-                    Runner::new(instance.clone(), slot.clone(), target, retry, solitude.clone());
+                let runner = Runner::new(
+                    instance.clone(),
+                    slot.clone(),
+                    target,
+                    retry,
+                    pacer.sibling(),
+                    isolation.clone(),
+                );
                 pumps.spawn(pump::run(Arc::new(runner)));
             }
         }
         let mut helpers = JoinSet::new();
         helpers.spawn(coordinator.run());
-        helpers.spawn(hub::send_hints(instance.clone()));
-        helpers.spawn(hub::remind(instance.clone()));
+        helpers.spawn(supervised(instance.clone(), "sending hints", hub::send_hints));
+        helpers.spawn(supervised(instance.clone(), "looking for commits", hub::remind));
+        helpers.spawn(supervised(instance.clone(), "checking connections", check_connections));
         if !pumps.is_empty() {
-            helpers.spawn(hub::receive_hints(instance.clone()));
-            helpers.spawn(poller::run(instance.clone()));
+            helpers.spawn(supervised(instance.clone(), "receiving hints", hub::receive_hints));
+            helpers.spawn(supervised(instance.clone(), "polling", poller::run));
         }
         let (mut consumers, pulling, pushed) =
             (JoinSet::new(), Ending::default(), Ending::default());
         for consumer in subscriptions {
             let ending =
                 if consumer.source.redelivery() == Redelivery::Pushed { &pushed } else { &pulling };
-            consumers.spawn(consumer.run(instance.clone(), solitude.clone(), ending.clone()));
+            consumers.spawn(consumer.run(
+                instance.clone(),
+                pacer.sibling(),
+                isolation.clone(),
+                ending.clone(),
+            ));
         }
         Ok(Self { instance, pumps, helpers, stopping, consumers, pulling, pushed })
     }
@@ -100,10 +119,25 @@ impl Dispatcher {
         self.pumps.shutdown().await;
         self.consumers.shutdown().await;
         self.helpers.shutdown().await;
-        within(LAST_WRITES, async {
+        with_timeout(LAST_WRITES, async {
             store.leave(*id).await?;
             store.send_hint(&crate::store::Hint::Members).await
         })
         .await
+    }
+}
+
+async fn supervised<F: Future>(instance: Arc<Instance>, name: &str, task: fn(Arc<Instance>) -> F) {
+    while instance.panicked(name, task(instance.clone())).await {}
+}
+
+async fn check_connections(instance: Arc<Instance>) {
+    loop {
+        instance.hub.connections_suspected().await;
+        // Until the heartbeat can write again, a new connection would be no better than an old one.
+        if !instance.incidents.lease.is_open() {
+            _ = instance.with_timeout(instance.store.close_read_only_connections()).await;
+        }
+        tokio::time::sleep(CONNECTIONS_GAP).await;
     }
 }

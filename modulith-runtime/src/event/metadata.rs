@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use super::limits::{METADATA_ENTRIES, METADATA_NAME_BYTES, METADATA_VALUE_BYTES};
-use crate::transport::{AVRO_FINGERPRINT, EVENT_ID, EVENT_TYPE, SCHEMA_VERSION};
+use crate::transport::{AVRO_FINGERPRINT, EVENT_ID, EVENT_TYPE, METADATA_NAMES, SCHEMA_VERSION};
 
 /// Named texts that travel beside an event, such as a tenant. See `Tx::set_metadata`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize)]
@@ -9,6 +9,8 @@ pub struct Metadata(BTreeMap<String, String>);
 
 /// Begins the names of entries that only a row carries.
 const OWN: &str = "modulith.";
+/// Stands for a list of names that would not fit one attribute.
+const ALL_NAMES: &str = "*";
 
 impl Metadata {
     /// How a body that is not text is stored.
@@ -75,14 +77,29 @@ impl Metadata {
         Self(attributes)
     }
 
-    /// What a handler passes on to its own events: the entries that `set` accepts, but for those
-    /// that tell of a message's own fate.
-    pub(crate) fn passed_on(&self) -> Self {
+    /// The value of [`METADATA_NAMES`] for the message of a topic's row, if the application has set any.
+    pub(crate) fn names(&self) -> Option<String> {
+        let names = self.iter().map(|(name, _)| name);
+        let names = Vec::from_iter(names.filter(|name| !is_reserved(name) && !is_trace(name)));
+        let list = (!names.is_empty()).then(|| serde_json::json!(names).to_string())?;
+        Some(if list.len() <= METADATA_VALUE_BYTES { list } else { ALL_NAMES.into() })
+    }
+
+    /// What a handler passes on to its own events. Of a message, that is only the trace and what its
+    /// sender has listed: another sender's type or id would be false for ours.
+    pub(crate) fn passed_on(&self, is_message: bool) -> Self {
+        let list = self.get(METADATA_NAMES);
+        let listed: Vec<String> =
+            list.and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
+        let is_listed = |name: &str| match list {
+            Some(ALL_NAMES) => !name.starts_with("deadLetter") && !name.starts_with("CloudPubSub"),
+            _ => listed.iter().any(|it| it.eq_ignore_ascii_case(name)),
+        };
         let mut passed = Self::default();
-        let is_fate =
-            |name: &str| name.starts_with("deadLetter") || name.starts_with("CloudPubSub");
-        for (name, value) in self.iter().filter(|(name, _)| !is_reserved(name) && !is_fate(name)) {
-            _ = passed.set(name.into(), value.into());
+        for (name, value) in self.iter() {
+            if !is_message || is_trace(name) || is_listed(name) {
+                _ = passed.set(name.into(), value.into());
+            }
         }
         passed
     }
@@ -105,7 +122,7 @@ fn is_trace(name: &str) -> bool {
 
 /// Pub/Sub rejects a message with an attribute that starts with `goog`.
 fn is_reserved(name: &str) -> bool {
-    [EVENT_ID, EVENT_TYPE, SCHEMA_VERSION, AVRO_FINGERPRINT].contains(&name)
+    [EVENT_ID, EVENT_TYPE, SCHEMA_VERSION, AVRO_FINGERPRINT, METADATA_NAMES].contains(&name)
         || name.starts_with(OWN)
         || name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("goog"))
 }

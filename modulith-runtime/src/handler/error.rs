@@ -17,7 +17,7 @@ pub fn permanent(error: impl Into<BoxError>) -> HandlerError {
     HandlerError(Mark { verdict: Verdict::Permanent, cause: error.into() })
 }
 
-/// Marks an error with the delay before its retry, in place of the backoff.
+/// Puts the event off for `delay`. That uses up none of `max_attempts`, and is not taken for an outage.
 ///
 /// ```
 /// # use std::time::Duration;
@@ -26,6 +26,10 @@ pub fn permanent(error: impl Into<BoxError>) -> HandlerError {
 /// ```
 pub fn retry_after(delay: Duration, error: impl Into<BoxError>) -> HandlerError {
     HandlerError(Mark { verdict: Verdict::RetryAfter(delay), cause: error.into() })
+}
+
+pub(crate) fn unavailable(delay: Duration, error: impl Into<BoxError>) -> HandlerError {
+    HandlerError(Mark { verdict: Verdict::Unavailable(delay), cause: error.into() })
 }
 
 /// An error marked by [`permanent`] or [`retry_after`]. The mark survives any wrapper that keeps

@@ -16,8 +16,13 @@ pub struct Fault {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verdict {
     Retry,
+    /// Neither a failure nor a sign of an outage.
     RetryAfter(Duration),
+    /// The receiver takes nothing for this long. It counts its own attempts, so none is used up here.
+    Unavailable(Duration),
     Permanent,
+    /// The handler has ended its transaction itself, so a retry would repeat its effects.
+    Escaped,
     /// This instance cannot read the row. A newer one may, so it is never abandoned.
     Unreadable,
     /// A message that its subscriber cannot read. Like `Permanent`, but the reason may quote it.

@@ -13,6 +13,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 
 pub use delivery::Delivery;
+pub(crate) use error::unavailable;
 pub use error::{HandlerError, permanent, retry_after};
 pub(crate) use fault::Verdict;
 pub use fault::{Fault, HandlerResult};

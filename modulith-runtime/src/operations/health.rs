@@ -24,9 +24,9 @@ pub struct Health {
 pub enum HealthStatus {
     /// Nothing needs attention.
     Up,
-    /// Some rows need an operator or wait too long. A restart would not help.
+    /// Some rows need an operator, wait too long or cannot be delivered. A restart would not help.
     Degraded,
-    /// This instance has stopped, or cannot reach its database.
+    /// This instance has stopped, or cannot work on its database.
     Down,
 }
 
@@ -49,8 +49,10 @@ pub struct Problem {
 pub enum ProblemKind {
     /// This instance was shut down.
     Stopped,
-    /// The database fails, or does not answer.
+    /// The database fails, does not answer, or is set up so that delivery cannot work.
     Database,
+    /// In this instance, a step of delivery fails and is tried again.
+    Stalled,
     /// Rows wait for an operator.
     Abandoned,
     /// Rows wait for a listener that no instance has.
@@ -75,11 +77,20 @@ impl Health {
         }
     }
 
-    pub(super) fn of(listeners: &[ListenerReport], staleness: Staleness) -> Self {
+    pub(super) fn of(
+        own: Vec<Problem>,
+        listeners: &[ListenerReport],
+        staleness: Staleness,
+    ) -> Self {
         let limit = staleness.published.unwrap_or(Duration::MAX);
-        let mut problems = Vec::from_iter(listeners.iter().flat_map(|it| problems(it, limit)));
+        let stored = listeners.iter().flat_map(|it| problems(it, limit));
+        let mut problems = Vec::from_iter(own.into_iter().chain(stored));
         problems.sort_by_key(|problem| problem.kind);
-        let status = if problems.is_empty() { HealthStatus::Up } else { HealthStatus::Degraded };
+        let status = match problems.first().map(|problem| problem.kind) {
+            None => HealthStatus::Up,
+            Some(ProblemKind::Database) => HealthStatus::Down,
+            Some(_) => HealthStatus::Degraded,
+        };
         Self { status, problems }
     }
 }

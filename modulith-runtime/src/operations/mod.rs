@@ -12,7 +12,7 @@ mod publication;
 mod report;
 
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 pub use activity::Activity;
 pub(crate) use activity::{ACTIVITY_SPAN, minute_of};
@@ -27,6 +27,7 @@ pub use report::{InstanceReport, ListenerReport, Report};
 
 use crate::dispatcher::Instance;
 use crate::store::{Change, Forget, Hint, Member, Scope, Selection, Store};
+use crate::timeout::with_timeout;
 use crate::transport::SUBSCRIPTION_LISTENER;
 use crate::{Clock, Error, Result, Staleness, suggest};
 
@@ -35,6 +36,7 @@ const STEP: usize = 1000;
 /// Steps that load payloads are smaller.
 const LOADED_STEP: usize = 100;
 const LONGEST_PAGE: usize = 10_000;
+const HINT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Lists, counts, resubmits, discards, replays and purges rows. Cheap to clone.
 ///
@@ -301,7 +303,7 @@ impl Operations {
         if let Some(instance) = &self.instance {
             instance.hub.poll_now();
         }
-        _ = crate::dispatcher::in_time(self.store.send_hint(&Hint::Poll)).await;
+        _ = with_timeout(HINT_TIMEOUT, self.store.send_hint(&Hint::Poll)).await;
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use serde::Serialize;
 use uuid::Uuid;
 
-use super::{Backlog, Health, Listener, Operations, json};
+use super::{Backlog, Health, Listener, Operations, Problem, ProblemKind, json};
 use crate::Result;
 use crate::store::{Lane, Lanes, Member};
 
@@ -68,6 +68,17 @@ impl Operations {
         Ok(self.report_with(false).await?.health)
     }
 
+    /// What only a running instance can tell.
+    async fn own_problems(&self) -> Vec<Problem> {
+        let Some(instance) = &self.instance else { return Vec::new() };
+        let setup = self.store.check().await.err().map(|error| Problem {
+            kind: ProblemKind::Database,
+            listener: None,
+            message: error.to_string(),
+        });
+        setup.into_iter().chain(instance.problems()).collect()
+    }
+
     async fn report_with(&self, estimates: bool) -> Result<Report> {
         let (members, owners) = (self.store.members().await?, self.store.owners().await?);
         let backlogs = self.backlogs(estimates).await?;
@@ -80,7 +91,7 @@ impl Operations {
         );
         Ok(Report {
             date: self.clock.now(),
-            health: Health::of(&listeners, self.staleness),
+            health: Health::of(self.own_problems().await, &listeners, self.staleness),
             listeners,
             instances: members.into_iter().map(|it| InstanceReport::new(it, &owners)).collect(),
         })

@@ -83,7 +83,6 @@ impl FanOut {
     /// The rows for `event`: one for each listener that wants it, and one for each message.
     pub fn event<E: Event>(&self, event: E, occasion: &Occasion<'_>) -> Result<Vec<NewRow>> {
         let rows = (E::JSON.write)(&event).and_then(|json| {
-            (E::JSON.read)(&json).map_err(unreadable)?;
             occasion
                 .traced(E::NAME, |it| self.rows(&event, E::NAME, json, event.ordering_key(), it))
         });
@@ -176,10 +175,4 @@ fn check_key(key: Option<&str>) -> Result<(), String> {
         )),
         _ => Ok(()),
     }
-}
-
-fn unreadable(error: serde_json::Error) -> String {
-    format!(
-        "its own JSON cannot be read back ({error}); make its `Serialize` and `Deserialize` agree"
-    )
 }

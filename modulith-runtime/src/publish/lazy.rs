@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{Publisher, Tx};
+use super::{ListenerPermits, Publisher, Tx};
 use crate::store::{Begin, Database};
 use crate::{Metadata, Result};
 
@@ -10,14 +10,20 @@ use crate::{Metadata, Result};
 /// for the writes and events that commit with its completion.
 pub struct LazyTx<DB: Database> {
     publisher: Arc<Publisher<DB>>,
+    permits: Arc<ListenerPermits>,
     begin: Begin,
     metadata: Metadata,
     tx: Option<Tx<DB>>,
 }
 
 impl<DB: Database> LazyTx<DB> {
-    pub(crate) fn new(publisher: Arc<Publisher<DB>>, begin: Begin, metadata: Metadata) -> Self {
-        Self { publisher, begin, metadata, tx: None }
+    pub(crate) fn new(
+        publisher: Arc<Publisher<DB>>,
+        permits: Arc<ListenerPermits>,
+        begin: Begin,
+        metadata: Metadata,
+    ) -> Self {
+        Self { publisher, permits, begin, metadata, tx: None }
     }
 
     /// Begins the transaction, or returns the one already begun.
@@ -25,8 +31,8 @@ impl<DB: Database> LazyTx<DB> {
         let tx = match self.tx.take() {
             Some(tx) => tx,
             None => {
-                let permit = self.publisher.handler_permit().await;
-                self.publisher.begin(self.begin.clone(), permit, self.metadata.clone()).await?
+                let permit = Some(self.permits.acquire().await);
+                self.publisher.begin(self.begin, permit, self.metadata.clone()).await?
             }
         };
         Ok(self.tx.insert(tx))

@@ -5,14 +5,14 @@ mod journal;
 mod lazy;
 mod lent;
 mod outlet;
+mod permits;
 mod route;
-mod to_the_end;
+mod run_to_completion;
 mod tx;
 
 use std::borrow::Cow;
 use std::sync::Arc;
-
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use std::time::Duration;
 
 pub(crate) use fan_out::{FanOut, Interest, Occasion};
 pub(crate) use journal::Journal;
@@ -20,13 +20,16 @@ pub use lazy::LazyTx;
 use lent::Lent;
 pub(crate) use lent::address;
 pub(crate) use outlet::Outlet;
+use permits::Permits;
+pub(crate) use permits::{HandlerPermit, ListenerPermits};
 pub use route::Route;
-use to_the_end::to_the_end;
+use run_to_completion::run_to_completion;
 pub(crate) use tx::Handled;
 pub use tx::Tx;
 
 use crate::dispatcher::Instance;
-use crate::store::{Begin, Database, NewRow, Transactions};
+use crate::store::{Begin, Database, HandlerRun, NewRow, Transactions};
+use crate::timeout::{is_timeout, with_timeout};
 use crate::{Event, Metadata, Result};
 
 /// What it takes to publish on one database.
@@ -34,8 +37,7 @@ pub(crate) struct Publisher<DB: Database> {
     pub instance: Arc<Instance>,
     pub fan_out: FanOut,
     pub store: Arc<DB::Store>,
-    /// Keeps handlers from taking all of the application's connections.
-    handler_permits: Arc<Semaphore>,
+    pub permits: Arc<Permits>,
     lent: Lent,
     journal: Option<Arc<Journal<DB>>>,
 }
@@ -47,28 +49,50 @@ impl<DB: Database> Publisher<DB> {
         fan_out: FanOut,
         journal: Option<Arc<Journal<DB>>>,
     ) -> Self {
-        let handler_permits = Arc::new(Semaphore::new(store.handler_transactions()));
+        let permits = Permits::new(store.handler_transactions(), store.has_one_writer());
         let fan_out =
             FanOut { journal: journal.is_some().then(|| journal::LISTENER.into()), ..fan_out };
-        Self { instance, fan_out, store, handler_permits, lent: Lent::default(), journal }
-    }
-
-    pub async fn handler_permit(&self) -> Option<OwnedSemaphorePermit> {
-        self.handler_permits.clone().acquire_owned().await.ok()
+        Self { instance, fan_out, store, permits, lent: Lent::default(), journal }
     }
 
     pub async fn begin(
         self: &Arc<Self>,
-        begin: Begin,
-        handler_permit: Option<OwnedSemaphorePermit>,
+        mut begin: Begin,
+        handler_permit: Option<HandlerPermit>,
         metadata: Metadata,
     ) -> Result<Tx<DB>> {
+        begin.outside_pool = handler_permit.as_ref().is_some_and(|permit| permit.outside_pool);
         let this = self.clone();
-        to_the_end(async move {
+        let step = async move {
             let (transaction, store_permit) = this.store.begin(begin).await?;
-            Ok(Tx::begun(this, transaction, Box::new((store_permit, handler_permit)), metadata))
-        })
-        .await
+            let permit = Box::new((store_permit, handler_permit));
+            Ok(Tx::begun(this, transaction, permit, begin.run, metadata))
+        };
+        run_to_completion(self.clone().watch(begin.run, self.timeout(begin.run), step)).await
+    }
+
+    /// How long one step of a transaction may take.
+    fn timeout(&self, run: Option<HandlerRun>) -> Duration {
+        let config = &self.instance.config;
+        if run.is_some() { config.database_timeout } else { config.long_timeout() }
+    }
+
+    /// Runs a step that holds a transaction. If it gets no answer, nothing of that is left behind:
+    /// no connection, no permit, and for a handler no lock on the server.
+    async fn watch<T>(
+        self: Arc<Self>,
+        run: Option<HandlerRun>,
+        timeout: Duration,
+        step: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let result = with_timeout(timeout, step).await;
+        if let Err(error) = &result {
+            self.instance.hub.check_connections();
+            if let Some(run) = run.filter(|_| is_timeout(error)) {
+                _ = self.instance.with_timeout(self.store.terminate(run)).await;
+            }
+        }
+        result
     }
 
     pub async fn publish_in<E: Event>(
@@ -78,7 +102,8 @@ impl<DB: Database> Publisher<DB> {
         metadata: &Metadata,
     ) -> Result<()> {
         if let Some(rows) = self.rows_for(address(transaction), event, metadata)? {
-            self.insert(DB::connection(transaction), &rows, false).await?;
+            let insert = self.insert(DB::connection(transaction), &rows, false);
+            with_timeout(self.timeout(None), insert).await?;
             self.instance.hub.expect(&rows);
         }
         Ok(())

@@ -3,10 +3,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::lent::address;
-use super::{Occasion, Publisher, to_the_end};
-use crate::dispatcher::in_time;
-use crate::store::{Database, InboxRecords, NewRow, Permit, Transactions};
+use super::{Occasion, Publisher, run_to_completion};
+use crate::store::{
+    Commit, Database, Epoch, Fate, HandlerRun, InboxRecords, NewRow, Permit, Row, RowId,
+    Transactions,
+};
 use crate::{Error, Event, Metadata, Result};
+
+/// A commit gets its timeout once more for each so many bytes that it inserts.
+const BYTES_PER_TIMEOUT: usize = 32 << 20;
 
 /// A database transaction that can publish events. They are stored if it commits, and only then.
 ///
@@ -20,13 +25,29 @@ pub struct Tx<DB: Database> {
     rows: Vec<NewRow>,
     metadata: Metadata,
     lent: bool,
+    run: Option<HandlerRun>,
 }
 
 /// What a handler's transaction marks as done.
-#[derive(Default)]
+#[derive(Clone)]
 pub(crate) struct Handled {
-    pub rows: Vec<i64>,
+    pub listener: Arc<str>,
+    pub rows: Vec<RowId>,
+    /// The one in which `rows` were read.
+    pub epoch: Epoch,
     pub inbox: Option<InboxRecords>,
+}
+
+impl Handled {
+    pub fn new(listener: &Arc<str>, rows: &[Row], inbox: Option<InboxRecords>) -> Self {
+        let epoch = rows.first().map_or_default(|row| row.epoch);
+        Self {
+            listener: listener.clone(),
+            rows: rows.iter().map(Row::row_id).collect(),
+            epoch,
+            inbox,
+        }
+    }
 }
 
 struct Open<DB: Database> {
@@ -41,10 +62,11 @@ impl<DB: Database> Tx<DB> {
         publisher: Arc<Publisher<DB>>,
         transaction: DB::Transaction<'static>,
         permit: Permit,
+        run: Option<HandlerRun>,
         metadata: Metadata,
     ) -> Self {
         let mut tx = Self::adopted(publisher, transaction, metadata);
-        tx.open().permit = Some(permit);
+        (tx.open().permit, tx.run) = (Some(permit), run);
         tx
     }
 
@@ -54,7 +76,7 @@ impl<DB: Database> Tx<DB> {
         metadata: Metadata,
     ) -> Self {
         let open = Open { transaction: Box::new(transaction), permit: None };
-        Self { publisher, open: Some(open), rows: Vec::new(), metadata, lent: false }
+        Self { publisher, open: Some(open), rows: Vec::new(), metadata, lent: false, run: None }
     }
 
     fn open(&mut self) -> &mut Open<DB> {
@@ -123,51 +145,98 @@ impl<DB: Database> Tx<DB> {
 
     /// Stores the events and commits. Once begun, it goes on even if this future is dropped.
     pub async fn commit(self) -> Result<()> {
-        self.commit_completing(Handled::default()).await.map(|_| ())
-    }
-
-    /// Commits together with the record of what was `handled`. If someone else has finished any of
-    /// that, it rolls back and returns `false`.
-    pub(crate) async fn commit_completing(mut self, handled: Handled) -> Result<bool> {
-        to_the_end(async move {
-            let publisher = self.publisher.clone();
-            let Publisher { store, instance, .. } = &*publisher;
-            let rows = self.take_rows();
-            let begun_here = self.open().permit.is_some();
+        self.end(async |mut tx, rows| {
+            let (publisher, begun_here) = (tx.publisher.clone(), tx.open().permit.is_some());
             // The rows go in last, so that their ids follow the order of the application's own
-            // row locks. Each write also proves that the transaction is still alive.
-            let is_handlers = !handled.rows.is_empty() || handled.inbox.is_some();
-            if !rows.is_empty() || !is_handlers {
-                publisher.insert(self.conn(), &rows, begun_here).await?;
-            }
-            if let Some(records) = &handled.inbox
-                && store.remember_in(self.conn(), records).await? < records.messages.len() as u64
-            {
-                return Ok(false);
-            }
-            let Open { transaction, permit } = self.close()?;
-            if !is_handlers {
-                store.commit(*transaction).await?;
-            } else if !store
-                .commit_handled(*transaction, &handled.rows, instance.completion())
-                .await?
-            {
-                return Ok(false);
-            }
+            // row locks. The write also proves that the transaction is still alive.
+            publisher.insert(tx.conn(), &rows, begun_here).await?;
+            let Open { transaction, permit } = tx.close()?;
+            publisher.store.commit(*transaction).await?;
             drop(permit);
-            instance.hub.committed(&rows);
-            Ok(true)
+            publisher.instance.hub.committed(&rows);
+            Ok(())
         })
         .await
+    }
+
+    /// Commits a handler's transaction together with the record of what was `handled`. It fails
+    /// with [`Error::TransactionEnded`] if the handler's statements have run outside of it.
+    pub(crate) async fn commit_handled(self, handled: Handled) -> Result<Commit> {
+        self.end(async move |mut tx, rows| {
+            let publisher = tx.publisher.clone();
+            match tx.write_for(&handled, &rows).await {
+                Ok(true) => {}
+                Ok(false) => return tx.roll_back_now().await.map(|()| Commit::Unchanged),
+                Err(Error::TransactionEnded) if tx.fate().await? == Fate::Open => {
+                    return Ok(Commit::Aborted);
+                }
+                Err(error) => return Err(error),
+            }
+            let Publisher { store, instance, .. } = &*publisher;
+            let Open { transaction, permit } = tx.close()?;
+            let completion = instance.completion(&handled.listener);
+            let commit = store
+                .commit_handled(*transaction, &handled.rows, handled.epoch, completion)
+                .await?;
+            drop(permit);
+            if commit == Commit::Done {
+                instance.hub.committed(&rows);
+            }
+            Ok(commit)
+        })
+        .await
+    }
+
+    /// Returns `false` if the inbox has one of the messages already.
+    async fn write_for(&mut self, handled: &Handled, rows: &[NewRow]) -> Result<bool> {
+        let publisher = self.publisher.clone();
+        if !rows.is_empty() {
+            publisher.insert(self.conn(), rows, true).await?;
+        }
+        let Some(records) = &handled.inbox else { return Ok(true) };
+        Ok(publisher.store.remember_in(self.conn(), records).await?
+            >= records.messages.len() as u64)
     }
 
     /// Undoes the transaction's writes and forgets its events.
     pub async fn rollback(mut self) -> Result<()> {
-        to_the_end(async move {
-            let Open { transaction, permit: _held } = self.close()?;
-            self.publisher.store.rollback(*transaction).await
+        self.take_rows();
+        self.end(async |tx, _| tx.roll_back_now().await).await
+    }
+
+    /// Rolls back after its handler has failed, and says whether that came too late.
+    pub(crate) async fn roll_back_failed(self) -> Result<Fate> {
+        self.end(async |mut tx, _| {
+            let fate = tx.fate().await;
+            _ = tx.roll_back_now().await;
+            fate
         })
         .await
+    }
+
+    async fn roll_back_now(mut self) -> Result<()> {
+        // A connection to a standby shows by statements that fail.
+        self.publisher.instance.hub.check_connections();
+        let Open { transaction, permit: _held } = self.close()?;
+        self.publisher.store.rollback(*transaction).await
+    }
+
+    async fn fate(&mut self) -> Result<Fate> {
+        let (store, Some(run)) = (self.publisher.store.clone(), self.run) else {
+            return Ok(Fate::Open);
+        };
+        store.fate(self.conn(), run).await
+    }
+
+    /// Gives `step` the transaction and its rows. It goes on if the caller is cancelled, up to its timeout.
+    fn end<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+        mut self,
+        step: impl FnOnce(Self, Vec<NewRow>) -> F,
+    ) -> impl Future<Output = Result<T>> {
+        let (publisher, run, rows) = (self.publisher.clone(), self.run, self.take_rows());
+        let bytes: usize = rows.iter().map(NewRow::size).sum();
+        let timeout = publisher.timeout(run).saturating_mul(1 + (bytes / BYTES_PER_TIMEOUT) as u32);
+        run_to_completion(publisher.watch(run, timeout, step(self, rows)))
     }
 
     fn take_rows(&mut self) -> Vec<NewRow> {
@@ -197,11 +266,13 @@ impl<DB: Database> Drop for Tx<DB> {
             }
         }
         if let (Ok(open), Ok(runtime)) = (self.close(), tokio::runtime::Handle::try_current()) {
-            let store = self.publisher.store.clone();
-            runtime.spawn(async move {
+            let (publisher, store) = (self.publisher.clone(), self.publisher.store.clone());
+            let timeout = publisher.instance.config.database_timeout;
+            publisher.instance.hub.check_connections();
+            runtime.spawn(publisher.watch(self.run, timeout, async move {
                 let Open { transaction, permit: _held } = open;
-                _ = in_time(store.rollback(*transaction)).await;
-            });
+                store.rollback(*transaction).await
+            }));
         }
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use async_trait::async_trait;
 use uuid::Uuid;
 
-use super::{Completion, InboxRecords, Lane, Store};
+use super::{Completion, Epoch, InboxRecords, Lane, RowId, Store};
 use crate::{Config, Error, Result};
 
 /// A kind of database, such as `sqlx::Sqlite` or `sqlx::Postgres`.
@@ -48,18 +48,48 @@ pub trait Pool: Clone + Send + Sync + 'static {
 /// Something to hold until a transaction has ended.
 pub type Permit = Box<dyn Send + Sync>;
 
-/// Who begins a transaction.
-#[derive(Debug, Clone)]
-pub enum Begin {
-    /// The application, with its own statement or the store's.
-    Application(Option<&'static str>),
-    /// A handler. Its locks must not outlast `timeout` by much, nor the eviction of `instance`.
-    Handler {
-        /// The instance that runs it.
-        instance: Uuid,
-        /// How long it may run.
-        timeout: Duration,
-    },
+/// How to begin a transaction. The default is the application's, on its pool.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Begin {
+    /// In place of the store's own BEGIN.
+    pub statement: Option<&'static str>,
+    /// The run, if the transaction is a handler's parameter.
+    pub run: Option<HandlerRun>,
+    /// Whether it gets a connection of its own, because slow handlers hold their share of the pool.
+    pub outside_pool: bool,
+}
+
+/// One run of a handler. Its locks must not outlast `timeout` by much, nor the eviction of `instance`.
+#[derive(Debug, Clone, Copy)]
+pub struct HandlerRun {
+    /// The instance that runs it.
+    pub instance: Uuid,
+    /// Tells it from the instance's other runs.
+    pub number: u32,
+    /// How long it may run.
+    pub timeout: Duration,
+}
+
+/// What became of the transaction that a handler was given.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    /// A rollback undoes all that the handler did.
+    Open,
+    /// It was rolled back. Any statement after that has committed on its own.
+    RolledBack,
+    /// The handler has committed it, or has ended it in a way that may have.
+    Committed,
+}
+
+/// The result of [`Transactions::commit_handled`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Commit {
+    /// It has committed.
+    Done,
+    /// It was rolled back, because a row was not changed or the epoch is another.
+    Unchanged,
+    /// It was rolled back, because one of the handler's statements had failed.
+    Aborted,
 }
 
 /// A row to insert.
@@ -87,13 +117,25 @@ pub struct NewRow {
     pub due: Option<SystemTime>,
 }
 
+impl NewRow {
+    /// The most bytes that it takes in a statement.
+    pub(crate) fn size(&self) -> usize {
+        self.payload.len() + self.metadata.as_ref().map_or_default(String::len) + 2048
+    }
+}
+
 /// Begins, writes in and ends the application's transactions.
 #[async_trait]
 pub trait Transactions<DB: Database> {
     /// How many transactions handlers may have open while the application still gets connections.
     fn handler_transactions(&self) -> usize;
 
-    /// Begins a transaction on the application's pool.
+    /// Whether all transactions that write take turns, so that one more connection is of no use.
+    fn has_one_writer(&self) -> bool {
+        false
+    }
+
+    /// Begins a transaction.
     async fn begin(&self, begin: Begin) -> Result<(DB::Transaction<'static>, Option<Permit>)>;
 
     /// Inserts `rows`, of which there may be none, with ids that ascend in their order.
@@ -128,15 +170,24 @@ pub trait Transactions<DB: Database> {
     /// Commits.
     async fn commit(&self, transaction: DB::Transaction<'static>) -> Result<()>;
 
-    /// Completes `ids`, of which there may be none, and commits a handler's transaction. If one of
-    /// them is no longer incomplete, it rolls back and returns `false`. It fails as
-    /// [`insert`](Self::insert) does if the transaction has ended.
+    /// Completes `rows`, of which there may be none, and commits a handler's transaction, if they
+    /// are all incomplete and `epoch`, in which they were read, still lasts. It fails with
+    /// [`Error::TransactionEnded`] if the handler's statements have run outside the transaction.
     async fn commit_handled(
         &self,
         transaction: DB::Transaction<'static>,
-        ids: &[i64],
-        completion: Completion,
-    ) -> Result<bool>;
+        rows: &[RowId],
+        epoch: Epoch,
+        completion: Completion<'_>,
+    ) -> Result<Commit>;
+
+    /// Asks about the transaction of `run`, which is good only for a rollback afterwards.
+    async fn fate(&self, connection: &mut DB::Connection, run: HandlerRun) -> Result<Fate>;
+
+    /// Has the server end the transaction of `run`, whose connection was closed without an answer.
+    async fn terminate(&self, _run: HandlerRun) -> Result<()> {
+        Ok(())
+    }
 
     /// Rolls back.
     async fn rollback(&self, transaction: DB::Transaction<'static>) -> Result<()>;

@@ -76,6 +76,20 @@ pub struct Profile {
     pub takes: BTreeSet<Option<String>>,
     /// The ids whose work it has taken over.
     pub replaces: BTreeSet<String>,
+    /// The application that it belongs to.
+    pub origin: Origin,
+    /// For a topic or a subscription, what its name stands for at the broker, if that is known.
+    pub destination: Option<String>,
+}
+
+/// What tells one application from another.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    /// See [`Config::application`](crate::Config::application).
+    pub name: Option<String>,
+    /// The crates that define its events and handlers.
+    pub crates: BTreeSet<String>,
 }
 
 /// An instance.

@@ -4,9 +4,10 @@
 //! of your own must pin modulith's exact version.
 //!
 //! A store keeps rows and leases and decides nothing: the rules of order, retry and ownership live
-//! in the dispatcher. Two rules bind all of its methods:
+//! in the dispatcher. Three rules bind all of its methods:
 //!
 //! - A write to a row changes it only while it is incomplete.
+//! - No call depends on what the application has set in a session, such as its schema or role.
 //! - Any call may be cancelled, or repeated after an error that hid its success.
 
 mod database;
@@ -22,20 +23,22 @@ mod sql;
 
 use async_trait::async_trait;
 
-pub use database::{Begin, Database, NewRow, Permit, Pool, Transactions};
+pub use database::{Begin, Commit, Database, Fate, HandlerRun, NewRow, Permit, Pool, Transactions};
 pub use inbox::{Forget, Inbox, InboxRecords, Seen};
 pub use insight::{Insight, Sample, Samples, Waiting};
 pub(crate) use lanes::stable_hash;
 pub use lanes::{Lane, Lanes};
-pub use leases::{Claim, Hint, Leases, Manifest, Member, Profile};
+pub use leases::{Claim, Hint, Leases, Manifest, Member, Origin, Profile};
 pub use queue::{
-    Completion, Failure, Outcomes, Page, Place, Promoted, Queue, Retry, Row, Survey, Sweep,
+    Completion, Epoch, Failure, Outcomes, Page, Place, Promoted, Queue, Retry, Row, RowId, Survey,
+    Sweep,
 };
 pub use records::{Change, GLIMPSE_CHARS, ListenerRecord, Records, Scope, Selection};
 pub use snapshot::{Candidate, Hold, Snapshot};
 #[cfg(all(feature = "sea-orm", feature = "sql"))]
 pub(crate) use sql::{SqlStore, sea_orm};
 
+pub use crate::timeout::with_timeout;
 use crate::{Error, Result};
 
 /// All that the dispatcher and the operations need of a database.
@@ -49,6 +52,16 @@ pub trait Store:
 
     /// The script that creates the tables in an empty database.
     fn migration_script(&self) -> String;
+
+    /// Fails with [`Error::Schema`] and the fix if the database, as it is set up now, would lose,
+    /// hide or refuse rows. It writes nothing.
+    async fn check(&self) -> Result<()>;
+
+    /// Closes the idle connections, of the application's pool too, that lead to a server which
+    /// takes no writes. After a failover they would stay on the standby.
+    async fn close_read_only_connections(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// The verdict of [`Store::migrate`] on tables of the version `found`, which is 0 if there are none.
@@ -69,3 +82,12 @@ pub fn check_version(table: &str, found: usize, needed: usize) -> Result<()> {
     };
     Err(Error::Schema(format!("modulith's table `{table}` {fault}")))
 }
+
+/// The verdict of [`Store::check`], from each fault with its fix.
+pub fn check_setup(faults: &[String]) -> Result<()> {
+    let message = || format!("modulith cannot work on this database: {}", faults.join("; and "));
+    faults.is_empty().ok_or_else(|| Error::Schema(message()))
+}
+
+/// One of the faults for [`check_setup`].
+pub const READ_ONLY: &str = "it is read-only; connect to the primary, or allow writes";

@@ -27,14 +27,22 @@ pub trait Queue {
     /// Records `outcomes`: the failures, then the parked rows, then the keys to un-park.
     async fn record(&self, listener: &str, outcomes: &Outcomes, now: SystemTime) -> Result<()>;
 
-    /// Completes rows that were handled. It may run beside any other call.
-    async fn complete(&self, ids: &[i64], completion: Completion) -> Result<()>;
+    /// Completes rows that were handled, and says how many. It may run beside any other call.
+    async fn complete(&self, rows: &[RowId], completion: Completion<'_>) -> Result<u64>;
 
     /// Marks ready rows `PROCESSING` and counts their attempt, unless they are marked already.
-    async fn mark_started(&self, ids: &[i64], now: SystemTime) -> Result<()>;
+    async fn mark_started(&self, rows: &[RowId], now: SystemTime) -> Result<()>;
 
     /// Undoes [`mark_started`](Self::mark_started), the attempt included.
-    async fn unmark_started(&self, ids: &[i64]) -> Result<()>;
+    async fn unmark_started(&self, rows: &[RowId]) -> Result<()>;
+
+    /// Makes the retries due `now` whose failure was recorded at a date past `latest`.
+    async fn reset_misdated(
+        &self,
+        listener: &str,
+        latest: SystemTime,
+        now: SystemTime,
+    ) -> Result<()>;
 
     /// Readies up to `limit` rows whose time has come, earliest first.
     async fn promote(
@@ -83,11 +91,29 @@ impl Page {
     }
 }
 
+/// Changes whenever the database may have lost commits, as in a crash or a failover. What was read
+/// in another epoch may be gone or incomplete again, and its id may be another row's.
+///
+/// A store whose reads never see a commit that can be lost has only the default.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Epoch(pub i64);
+
+/// Names a row in a write. An id alone would not: a database that loses commits draws it again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct RowId {
+    /// See [`Row::id`].
+    pub id: i64,
+    /// See [`Row::event_id`].
+    pub event_id: Uuid,
+}
+
 /// A ready row.
 #[derive(Debug, Clone)]
 pub struct Row {
-    /// Ascending, and never reused.
+    /// Ascending, and never reused within an epoch.
     pub id: i64,
+    /// The epoch in which it was read.
+    pub epoch: Epoch,
     /// Its lane.
     pub lane: Lane,
     /// The same in all rows of one event.
@@ -110,8 +136,15 @@ pub struct Row {
     pub attempts: u32,
     /// The failed runs since it was published or resubmitted.
     pub failures: u32,
-    /// The runs that died with their instance since it was published or resubmitted.
+    /// The runs that died with their instance since one last returned.
     pub crashes: u32,
+}
+
+impl Row {
+    /// What names it in a write.
+    pub fn row_id(&self) -> RowId {
+        RowId { id: self.id, event_id: self.event_id }
+    }
 }
 
 /// Where a ready row stands among the ordered rows of its key that are not ready.
@@ -133,7 +166,7 @@ pub struct Outcomes {
     /// Rows that were not handled.
     pub failed: Vec<Failure>,
     /// Ready rows that must wait for their key.
-    pub parked: Vec<i64>,
+    pub parked: Vec<RowId>,
     /// Keys whose lowest parked rows become ready.
     pub unparked: Vec<Arc<str>>,
     /// How many rows to ready for each such key.
@@ -144,7 +177,7 @@ pub struct Outcomes {
 #[derive(Debug, Clone)]
 pub struct Failure {
     /// The row.
-    pub id: i64,
+    pub row: RowId,
     /// The error chain.
     pub reason: String,
     /// When it runs again.
@@ -170,7 +203,9 @@ pub enum Retry {
 
 /// How and when rows are completed.
 #[derive(Debug, Clone, Copy)]
-pub struct Completion {
+pub struct Completion<'a> {
+    /// Whose rows they must be.
+    pub listener: &'a str,
     /// What happens to the row.
     pub mode: CompletionMode,
     /// The current time.
@@ -200,6 +235,8 @@ pub struct Sweep {
 pub struct Survey {
     /// The listener.
     pub listener: String,
+    /// The current epoch.
+    pub epoch: Epoch,
     /// Whether an operator has paused it.
     pub paused: bool,
     /// Grows whenever an operator discards rows, which may be in an instance's memory.

@@ -82,8 +82,7 @@ impl<DB: Database> Timekeeper<DB> {
         if turned == stored {
             return Ok(next_due);
         }
-        let mut tx =
-            self.publisher.begin(Begin::Application(None), None, Metadata::default()).await?;
+        let mut tx = self.publisher.begin(Begin::default(), None, Metadata::default()).await?;
         if !self.publisher.store.turn_calendar(tx.conn(), listener, stored, &turned).await? {
             return tx.rollback().await.map(|()| now);
         }
@@ -157,7 +156,7 @@ impl<DB: Database> Timekeeper<DB> {
 impl<DB: Database> Calendar for Timekeeper<DB> {
     async fn catch_up(&self) -> Result<Option<SystemTime>> {
         let instance = &self.publisher.instance;
-        let (mut next_due, now) = (self.next_due.lock().await, instance.clock.now());
+        let (mut next_due, now) = (self.next_due.lock().await, instance.clock.reached());
         while *next_due <= now {
             let (now, mut earliest) = (now.try_into().map_err(out_of_range)?, Timestamp::MAX);
             for record in instance.store.listeners().await? {

@@ -5,6 +5,7 @@ use super::{
     Batching, EVENT_ID, EVENT_TYPE, Guarantees, Incoming, Message, Pusher, Source, Subscription,
     Transport, async_trait,
 };
+use crate::handler::unavailable;
 use crate::{BoxError, retry_after};
 
 const KEPT_MESSAGES: usize = 100_000;
@@ -96,7 +97,8 @@ impl Transport for LocalBroker {
             };
             let push = async |(name, pusher): (String, Pusher)| {
                 pusher.push(Incoming::new(message.clone(), &id)).await.map_err(|refusal| {
-                    retry_after(refusal.delay, format!("subscription `{name}`: {refusal}"))
+                    let mark = if refusal.is_deferral { retry_after } else { unavailable };
+                    mark(refusal.delay, format!("subscription `{name}`: {refusal}"))
                 })
             };
             let pushes = Vec::from_iter(self.receivers(topic).into_iter().map(push));

@@ -15,6 +15,10 @@ pub const SCHEMA_VERSION: &str = "schemaVersion";
 /// The attribute that holds the CRC-64-AVRO fingerprint of an Avro contract's schema, in hex.
 pub const AVRO_FINGERPRINT: &str = "avroFingerprint";
 
+/// The attribute that lists, as a JSON array, which others the application has set. Only those pass
+/// on to the events that a subscriber publishes.
+pub const METADATA_NAMES: &str = "metadataNames";
+
 /// An event as it goes on the wire.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]

@@ -15,7 +15,9 @@ mod trouble;
 pub use async_trait::async_trait;
 pub use channel::{Channel, Handover, channel};
 pub use local::LocalBroker;
-pub use message::{AVRO_FINGERPRINT, EVENT_ID, EVENT_TYPE, Message, SCHEMA_VERSION};
+pub use message::{
+    AVRO_FINGERPRINT, EVENT_ID, EVENT_TYPE, METADATA_NAMES, Message, SCHEMA_VERSION,
+};
 pub use push::Pusher;
 pub use source::{Incoming, Receipt, Redelivery, Refusal, Source};
 pub use topology::{MessageType, Subscription, Topic, Topology};
@@ -67,6 +69,12 @@ pub trait Transport: Send + Sync + 'static {
     ///   leave nothing queued that could arrive later.
     /// - Mark an error with [`permanent`](crate::permanent) if no resend can succeed.
     async fn send(&self, topic: &str, messages: Vec<Message>) -> Result<(), BoxError>;
+
+    /// What the name of a topic or a subscription stands for, where one name can mean several, such
+    /// as its full name in a project. Instances that disagree on it cannot share their tables.
+    fn destination(&self, _name: &str) -> Option<String> {
+        None
+    }
 
     /// For a broker that lives in the process: the only subscriptions of `topic` that it can reach.
     /// A message that would miss another instance's is not sent, and a dead letter that none takes

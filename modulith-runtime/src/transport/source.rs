@@ -2,9 +2,9 @@ use std::time::{Duration, SystemTime};
 
 use uuid::Uuid;
 
-use super::{EVENT_ID, EVENT_TYPE, Message, async_trait};
+use super::{EVENT_ID, EVENT_TYPE, Message, Trouble, async_trait};
 use crate::Metadata;
-use crate::store::{Lane, Place, Row};
+use crate::store::{Epoch, Lane, Place, Row};
 
 /// The messages of one subscription.
 #[async_trait]
@@ -17,6 +17,11 @@ pub trait Source: Send {
 
     /// How a message that has failed comes to be tried again.
     fn redelivery(&self) -> Redelivery;
+
+    /// Where it reports that it cannot receive, for health to tell.
+    fn trouble(&self) -> Option<Trouble> {
+        None
+    }
 
     /// Stops receiving, and returns once every receipt has been answered and the broker told.
     async fn close(self: Box<Self>);
@@ -73,11 +78,13 @@ pub struct Refusal {
     pub reason: String,
     /// How long the broker should wait, if it can be told.
     pub delay: Duration,
+    /// Whether the subscriber has asked for the delay.
+    pub(crate) is_deferral: bool,
 }
 
 impl Refusal {
     pub(crate) fn new(reason: impl Into<String>, delay: Duration) -> Self {
-        Self { reason: reason.into(), delay }
+        Self { reason: reason.into(), delay, is_deferral: false }
     }
 }
 
@@ -88,7 +95,13 @@ impl Incoming {
     }
 
     /// The message as a row that no store has, so that it queues and runs like any other.
-    pub(crate) fn into_row(self, id: i64, ordered: bool, failures: u32, now: SystemTime) -> Row {
+    pub(crate) fn into_row(
+        self,
+        id: i64,
+        ordered: bool,
+        (attempts, failures): (u32, u32),
+        now: SystemTime,
+    ) -> Row {
         let event_id = self.event_id();
         let Message { body, key, attributes } = self.message;
         let event_type = attributes.get(EVENT_TYPE).cloned().unwrap_or_default();
@@ -96,9 +109,10 @@ impl Incoming {
         let payload = Message::body_as_text(body, &mut metadata);
         let key = key.filter(|key| !key.is_empty());
         // The broker also counts deliveries on which nothing ran, so those are no failures.
-        let attempts = failures.max(self.attempt.unwrap_or(0).saturating_sub(1));
+        let attempts = attempts.max(self.attempt.unwrap_or(0).saturating_sub(1));
         Row {
             id,
+            epoch: Epoch::default(),
             lane: Lane::new(id.unsigned_abs()),
             event_id,
             event_type,

@@ -1,20 +1,28 @@
+use std::sync::Arc;
+
 use super::Subscription;
+use crate::incident::Incident;
 use crate::quiet::Quiet;
 
-/// Logs that a [`Source`](super::Source) cannot receive, in a few lines however long that lasts.
+/// Tells health that a [`Source`](super::Source) cannot receive, and logs it in a few lines however
+/// long that lasts. Its clones are one.
+#[derive(Clone)]
 pub struct Trouble {
     subscription: String,
-    quiet: Quiet,
+    quiet: Arc<Quiet>,
+    pub(crate) incident: Arc<Incident>,
 }
 
 impl Trouble {
     /// For the source of `subscription`.
     pub fn of(subscription: &Subscription) -> Self {
-        Self { subscription: subscription.name.clone(), quiet: Quiet::default() }
+        let subscription = subscription.name.clone();
+        Self { subscription, quiet: Arc::default(), incident: Arc::default() }
     }
 
-    /// Receiving has failed, and will be tried again.
+    /// Receiving has failed, and will be tried again. Health forgets it after about a minute.
     pub fn report(&self, error: &dyn std::fmt::Display) {
+        self.incident.open(error);
         if self.quiet.may_speak().is_some() {
             tracing::warn!(subscription = self.subscription, %error, "cannot receive; it is tried again");
         }
@@ -22,6 +30,7 @@ impl Trouble {
 
     /// Receiving works.
     pub fn recovered(&self) {
+        self.incident.close();
         if self.quiet.close() {
             tracing::info!(subscription = self.subscription, "receiving works again");
         }

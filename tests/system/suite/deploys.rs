@@ -81,8 +81,12 @@ async fn a_listener_gets_the_rows_of_one_that_it_replaces_once_that_has_stopped(
     let (db, probe) = (Fixture::new().await, Probe::default());
     let leave = other_build(&db, "payments.heir", hearing_jobs("shop::payments")).await;
     rows_for(&db, "payments.heir").await;
-    let completion = Completion { mode: CompletionMode::Update, now: SystemTime::now() };
-    db.store().complete(&[1], completion).await.unwrap();
+    let (mode, now) = (CompletionMode::Update, SystemTime::now());
+    let first = row_id(&db.store().list(&Default::default(), 0, 1).await.unwrap()[0]);
+    db.store()
+        .complete(&[first], Completion { listener: "payments.heir", mode, now })
+        .await
+        .unwrap();
 
     let start = || db.builder(heir::MODULE, &probe).lease(ms(3_000)).start();
     db.store().set_paused("payments.heir", true).await.unwrap();

@@ -237,10 +237,19 @@ async fn an_old_instance_keeps_what_only_a_new_one_can_read() {
     })
     .await;
 
-    let new = db.start(after::MODULE, &probe).await;
+    // The tries of the old one have used up no attempt.
+    let probe = Probe::with(&Gate::default(), async |has_failed, call| {
+        let fails = call.n == 0 && !has_failed.is_open();
+        if fails {
+            has_failed.open();
+        }
+        ensure!(!fails, "once");
+        Ok(())
+    });
+    let new = db.builder(after::MODULE, &probe).max_attempts(2).start().await.unwrap();
     old.shutdown().await.unwrap();
     drained(&new).await;
-    assert_eq!(probe.succeeded_sorted(), [0, 1]);
+    assert_eq!((probe.started().len(), probe.succeeded_sorted()), (3, vec![0, 1]));
 }
 
 fn failing_below_zero() -> Probe {
@@ -303,4 +312,25 @@ async fn a_retry_after_a_restart_still_has_the_publishers_trace() {
         (failed.event_id(), Some(TRACE))
     );
     assert!(retry.attempt() > 1);
+}
+
+#[apply(scenario)]
+async fn an_outcome_never_goes_to_another_row_that_has_drawn_the_same_id() {
+    let (db, gate) = (Fixture::new().await, Gate::default());
+    let probe = Probe::with(&gate, async |gate, call| {
+        gate.pass().await;
+        if call.n == -1 { Err(permanent("lost").into()) } else { Ok(()) }
+    });
+    let app = db.start(plain::MODULE, &probe).await;
+    publish(&app, (-30..0).map(job)).await;
+    probe.until_started(30).await;
+
+    // As a restore from a backup would.
+    Db::clear(&db.pool, "event_publication").await;
+    Db::skip_ids(&db.pool, 1).await;
+    publish(&app, (0..40).map(job)).await;
+    gate.open();
+    drained(&app).await;
+    assert_eq!(probe.succeeded_sorted()[29..], upto(40));
+    assert_eq!(statuses(&app).await, [Status::Completed; 40]);
 }

@@ -1,4 +1,4 @@
-use modulith::store::Records;
+use modulith::store::{Records, RowId};
 use modulith::{Builder, Database, Module};
 
 use super::prelude::*;
@@ -106,6 +106,10 @@ pub async fn rows(app: &Modulith<Db>, filter: Filter) -> Vec<Publication> {
     app.operations().list(&filter, None, 10_000).await.unwrap()
 }
 
+pub fn row_id(row: &Publication) -> RowId {
+    RowId { id: row.id, event_id: row.event_id }
+}
+
 pub async fn statuses(app: &Modulith<Db>) -> Vec<Status> {
     rows(app, Filter::all()).await.iter().map(|row| row.status).collect()
 }
@@ -125,6 +129,16 @@ pub async fn until_count(app: &Modulith<Db>, filter: Filter, expected: u64) {
 /// Waits until no row is incomplete.
 pub async fn drained(app: &Modulith<Db>) {
     until_count(app, Filter::incomplete(), 0).await;
+}
+
+/// Waits for this status, and a problem whose message has `part`.
+pub async fn until_health(app: &Modulith<Db>, status: HealthStatus, part: &str) {
+    eventually(&format!("health to be {status:?} with {part:?}"), async || {
+        let health = app.health().await;
+        health.status == status
+            && (part.is_empty() || health.problems.iter().any(|it| it.message.contains(part)))
+    })
+    .await;
 }
 
 pub async fn idle(app: &Modulith<Db>) {

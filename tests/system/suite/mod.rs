@@ -1,6 +1,8 @@
 //! The tests that every store must pass. `super::Db` is the store's database.
 
 mod command_line;
+pub mod crashes;
+mod deferrals;
 mod deploys;
 mod failures;
 pub mod fixture;
@@ -11,8 +13,11 @@ mod lifecycle;
 pub mod listeners;
 mod operations;
 mod ordering;
+mod own_commit;
+mod owner;
 mod processes;
 mod publishing;
+mod runtime;
 mod scale;
 mod schema;
 mod stored;
@@ -25,7 +30,7 @@ pub mod prelude {
 
     pub use anyhow::{bail, ensure};
     pub use macro_rules_attribute::apply;
-    pub use modulith::operations::{Filter, Publication, Status};
+    pub use modulith::operations::{Filter, HealthStatus, Publication, Status};
     pub use modulith::{
         CompletionMode, Delivery, LazyTx, ManualClock, Modulith, Role, State, Tx, module_listener,
     };

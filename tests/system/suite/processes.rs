@@ -17,7 +17,7 @@ impl Fixture {
         for table in ["accounts", "counters"] {
             Db::create_table(&self.pool, table, &["n"]).await;
             let (mut transaction, _permit) =
-                Transactions::<Db>::begin(&store, Begin::Application(None)).await.unwrap();
+                Transactions::<Db>::begin(&store, Begin::default()).await.unwrap();
             for id in 1..=100 {
                 Db::insert(Db::connection(&mut transaction), table, &[("id", id), ("n", 0)])
                     .await
@@ -38,7 +38,7 @@ impl Fixture {
     }
 }
 
-async fn ledger() -> Fixture {
+pub async fn ledger() -> Fixture {
     Fixture::new().await.with_ledger().await
 }
 
@@ -137,5 +137,21 @@ async fn only_the_event_that_aborts_the_process_is_abandoned() {
         ("journal", r#"{"account":0,"seq":3,"phantom":false}"#)
     );
     assert!(fatal.last_error.as_deref().unwrap().contains("the process died"));
-    assert_eq!((deaths, db.total("counters").await), (5, 50));
+    assert_eq!((deaths, db.total("counters").await), (8, 50));
+    node.until_it_says("the process died").await;
+}
+
+#[apply(scenario)]
+async fn four_kills_do_not_abandon_a_harmless_slow_handler() {
+    let db = ledger().await;
+    for kill in 0..4 {
+        let mut node = Node::start(&db.place.url, &[QUICK, ("HOLD_SEQ", "1")]).await;
+        if kill == 0 {
+            node.tell("publish 0 2").await;
+        }
+        node.until_it_says("holding").await;
+        node.kill().await;
+    }
+    let _last = Node::start(&db.place.url, &[QUICK]).await;
+    eventually("the bookings", async || db.bookings("seq").await == [1, 2]).await;
 }

@@ -1,7 +1,7 @@
 //! Small forms of the scale scenarios. They count the database's work; `benches` times the full
 //! sizes.
 
-use modulith::store::{Completion, Insight, Queue};
+use modulith::store::{Completion, Insight, Queue, Records};
 
 use super::prelude::*;
 
@@ -20,8 +20,11 @@ async fn with_rows(count: i64, kind: Rows) -> Fixture {
     publish(&publisher, (0..count).map(|n| keyed(n % 1_000, n))).await;
     publisher.shutdown().await.unwrap();
     if kind == Rows::Completed {
-        let completion = Completion { mode: CompletionMode::Update, now: SystemTime::now() };
-        db.store().complete(&Vec::from_iter(1..=count), completion).await.unwrap();
+        let completion =
+            Completion { listener: "plain", mode: CompletionMode::Update, now: SystemTime::now() };
+        let rows = db.store().list(&Default::default(), 0, count as usize).await.unwrap();
+        let rows = Vec::from_iter(rows.iter().map(row_id));
+        assert_eq!(db.store().complete(&rows, completion).await.unwrap(), count as u64);
     }
     if kind != Rows::Unnoticed {
         Db::analyze(&db.pool).await;

@@ -5,6 +5,8 @@ use modulith::Error;
 
 use super::prelude::*;
 
+const VERSION: u64 = if matches!(Db::KIND, Kind::Postgres) { 2 } else { 1 };
+
 #[apply(scenario)]
 async fn the_store_keeps_its_contract() {
     modulith::testing::conformance::store::<Db>(&Db::server()).await;
@@ -21,7 +23,7 @@ async fn instances_that_migrate_together_all_start() {
     for started in join_all((0..8).map(start)).await {
         started.unwrap().shutdown().await.unwrap();
     }
-    assert_eq!(Db::count(&db.pool, "modulith_version").await, 1);
+    assert_eq!(Db::count(&db.pool, "modulith_version").await, VERSION);
 }
 
 #[apply(scenario)]
@@ -36,9 +38,9 @@ async fn a_newer_schema_is_refused_unless_it_breaks_nothing() {
     Db::insert(tx.conn(), "modulith_version", &[(column, 9)]).await.unwrap();
     tx.commit().await.unwrap();
     let refusal = db.builder(plain::MODULE, &Probe::default()).start().await.unwrap_err();
-    assert!(
-        matches!(&refusal, Error::Schema(why) if why.ends_with("is at version 9, and this modulith knows only 1; upgrade modulith"))
-    );
+    let expected =
+        format!("is at version 9, and this modulith knows only {VERSION}; upgrade modulith");
+    assert!(matches!(&refusal, Error::Schema(why) if why.ends_with(&expected)), "{refusal}");
 }
 
 #[apply(scenario)]

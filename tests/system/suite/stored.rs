@@ -12,7 +12,7 @@ use super::subscribers::{in_transaction, parcel};
 use crate::support::dump::Dump;
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/stored");
-const TODAYS_FORMAT: &str = "1";
+const TODAYS_FORMAT: &str = "2";
 const ODD_KEY: &str = "nul \0, \u{10}, 'quotes', \\ and \u{1F980}";
 
 mod daily {
@@ -62,7 +62,7 @@ async fn fill(db: &Fixture) {
     tx.publish_after(HOUR, job(10)).await.unwrap();
     tx.publish(in_transaction::Parcel { key: "p".into(), n: 22 }).await.unwrap();
     tx.commit().await.unwrap();
-    let running = rows(&app, Filter::all().key("running")).await[0].id;
+    let running = row_id(&rows(&app, Filter::all().key("running")).await[0]);
     app.shutdown().await.unwrap();
 
     let (store, dead) = (db.store(), uuid::Uuid::from_u128(1));

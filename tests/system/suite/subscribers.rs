@@ -125,6 +125,12 @@ mod passing_on {
     #[derive(Serialize, Deserialize)]
     struct Shipped(i64);
 
+    #[externalized("parcels")]
+    #[derive(Serialize, Deserialize)]
+    pub struct Packed {
+        pub n: i64,
+    }
+
     #[subscriber("passing-sub", topic = "parcels")]
     async fn ship(message: Numbered, tx: &mut Tx<Db>) -> modulith::Result<()> {
         tx.publish(Shipped(message.n)).await
@@ -326,17 +332,34 @@ async fn a_batch_loses_its_duplicates_and_is_split_down_to_the_message_at_fault(
 }
 
 #[apply(scenario)]
-async fn attributes_travel_on_to_the_events_that_a_subscriber_publishes() {
+async fn a_subscriber_passes_on_the_trace_and_what_a_modulith_sender_has_set() {
+    const TRACE: &str = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01";
     let db = Fixture::new().await;
     let (app, broker) = start(&db, passing_on::MODULE, &Probe::default()).await;
-    let message =
-        with_attribute(with_attribute(parcel("a", 1), "tenant", "acme"), "schemaVersion", "3");
-    assert!(broker.offer(with_attribute(message, "googclient_x", "y")).await);
+    let foreign = ["__TypeId__", "MessageId", "ce-id", "googclient_x", "schemaVersion", "tenant"];
+    for (n, names, expected) in [
+        (0, None, &["eventId", "eventType", "traceparent"][..]),
+        (
+            1,
+            Some(r#"["tenant"]"#),
+            &["eventId", "eventType", "metadataNames", "tenant", "traceparent"],
+        ),
+        (2, Some("not a list"), &["eventId", "eventType", "traceparent"]),
+    ] {
+        let mut message = with_attribute(parcel("a", n), "traceparent", TRACE);
+        message.attributes.extend(foreign.map(|name| (name.into(), "theirs".into())));
+        message.attributes.extend(names.map(|names| ("metadataNames".into(), names.into())));
+        assert!(broker.offer(message).await);
+        idle(&app).await;
+        let shipped = &broker.0.messages("shipped")[n as usize];
+        assert_eq!(Vec::from_iter(shipped.attributes.keys()), expected);
+        assert_eq!(shipped.attribute("eventType"), Some("Shipped"));
+        assert_ne!(shipped.attribute("eventId"), parcel("a", n).attribute("eventId"));
+    }
+
+    publish(&app.with_metadata("tenant", "acme").unwrap(), [passing_on::Packed { n: 3 }]).await;
     idle(&app).await;
-    let [shipped] = &broker.0.messages("shipped")[..] else { panic!("one message") };
-    assert_eq!(Vec::from_iter(shipped.attributes.keys()), ["eventId", "eventType", "tenant"]);
-    assert_eq!(shipped.attribute("eventType"), Some("Shipped"));
-    assert_ne!(shipped.attribute("eventId"), parcel("a", 1).attribute("eventId"));
+    assert_eq!(broker.0.messages("shipped")[3].attribute("tenant"), Some("acme"));
 }
 
 #[apply(scenario)]

@@ -28,6 +28,13 @@ pub fn server_url(variable: &str) -> String {
     url
 }
 
+/// The statement that an error says to run.
+pub fn fix_in(refusal: &modulith::Error) -> String {
+    let message = refusal.to_string();
+    let fix = message.split("run `").nth(1).and_then(|rest| rest.split('`').next());
+    fix.unwrap_or_else(|| panic!("no fix in: {message}")).into()
+}
+
 pub const fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
 }

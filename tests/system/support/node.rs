@@ -76,9 +76,12 @@ impl Node {
     }
 
     fn signal(&self, name: &str) {
-        let command = format!("kill -{name} {}", self.child.id().unwrap());
-        assert!(
-            std::process::Command::new("sh").args(["-c", &command]).status().unwrap().success()
-        );
+        signal(name, self.child.id().unwrap());
     }
+}
+
+/// `process` must be one that the test has started.
+pub fn signal(name: &str, process: u32) {
+    let command = format!("kill -{name} {process}");
+    assert!(std::process::Command::new("sh").args(["-c", &command]).status().unwrap().success());
 }

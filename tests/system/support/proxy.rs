@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -22,6 +23,7 @@ type Rule = Arc<dyn Fn(&[u8]) -> Action + Send + Sync>;
 /// A TCP proxy on loopback that breaks connections as a test tells it.
 pub struct Proxy {
     pub address: String,
+    server: watch::Sender<String>,
     rule: watch::Sender<Rule>,
     cuts: watch::Sender<()>,
     _tasks: JoinSet<()>,
@@ -37,18 +39,47 @@ impl Proxy {
         let address = listener.local_addr().unwrap().to_string();
         let (rule, cuts) =
             (watch::Sender::<Rule>::new(Arc::new(|_| Action::Forward)), watch::Sender::new(()));
-        let (server, rules, all_cuts) = (server.to_owned(), rule.subscribe(), cuts.clone());
+        let server = watch::Sender::new(server.to_owned());
+        let (servers, rules, all_cuts) = (server.subscribe(), rule.subscribe(), cuts.clone());
         let mut tasks = JoinSet::new();
         tasks.spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
-                tokio::spawn(relay(client, server.clone(), rules.clone(), all_cuts.subscribe()));
+                let server = servers.borrow().clone();
+                tokio::spawn(relay(client, server, rules.clone(), all_cuts.subscribe()));
             }
         });
-        Self { address, rule, cuts, _tasks: tasks }
+        Self { address, server, rule, cuts, _tasks: tasks }
     }
 
     pub fn set_rule(&self, rule: impl Fn(&[u8]) -> Action + Send + Sync + 'static) {
         self.rule.send_replace(Arc::new(rule));
+    }
+
+    /// Silences the next `count` connections that send a piece which `fits`. Ends once it has.
+    pub fn swallow<F: Fn(&[u8]) -> bool + Send + Sync + 'static>(
+        &self,
+        count: usize,
+        fits: F,
+    ) -> impl Future<Output = ()> + use<F> {
+        let (seen, done) = (AtomicUsize::new(0), super::Gate::default());
+        let last = done.clone();
+        self.set_rule(move |piece| {
+            match fits(piece).then(|| seen.fetch_add(1, Ordering::Relaxed) + 1) {
+                Some(number) if number <= count => {
+                    if number == count {
+                        last.open();
+                    }
+                    Action::GoSilent
+                }
+                _ => Action::Forward,
+            }
+        });
+        async move { super::in_time("pieces to swallow", done.pass()).await }
+    }
+
+    /// Leads new connections to another server.
+    pub fn redirect(&self, server: String) {
+        self.server.send_replace(server);
     }
 
     pub fn cut_all(&self) {

@@ -2,21 +2,20 @@ use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::OwnedSemaphorePermit;
-
 use super::within;
 use crate::app::{Holder, Shared};
-use crate::dispatcher::in_time;
+use crate::dispatcher::{Instance, caught};
 use crate::handler::{Call, Fault, HandlerDef, Need, States, Transaction, Verdict};
-use crate::publish::Handled;
-use crate::store::{Begin, Transactions};
-use crate::{Database, Delivery, LazyTx, Metadata, Modulith, Tx};
+use crate::publish::{Handled, HandlerPermit, ListenerPermits};
+use crate::store::{Begin, Commit, Fate, HandlerRun, Transactions};
+use crate::{Database, Delivery, Error, LazyTx, Metadata, Modulith, Result, Tx};
 
 /// Calls handlers, each in its transaction if it takes one.
 pub(in crate::app) struct Invoker<DB: Database> {
     pub shared: Arc<Shared<DB>>,
     pub states: Arc<States>,
     pub timeout: Duration,
+    pub permits: Arc<ListenerPermits>,
 }
 
 /// What one call is about: the JSON of each event or message, and its description.
@@ -24,12 +23,18 @@ pub(in crate::app) struct Invoker<DB: Database> {
 pub(super) struct Inputs {
     pub bodies: Vec<String>,
     pub deliveries: Vec<Delivery>,
+    /// Whether they have come through a broker, where anyone may have added attributes.
+    pub are_messages: bool,
 }
 
 impl<DB: Database> Invoker<DB> {
-    pub(super) async fn reserve(&self, handler: &HandlerDef) -> Option<OwnedSemaphorePermit> {
+    pub(super) fn instance(&self) -> &Instance {
+        &self.shared.publisher.instance
+    }
+
+    pub(super) async fn reserve(&self, handler: &HandlerDef) -> Option<HandlerPermit> {
         handler.transaction().filter(|&kind| kind == Transaction::Eager)?;
-        self.shared.publisher.handler_permit().await
+        Some(self.permits.acquire().await)
     }
 
     /// Returns the handler's transaction, if it used one, for [`commit`](Self::commit).
@@ -37,70 +42,125 @@ impl<DB: Database> Invoker<DB> {
         &self,
         handler: &HandlerDef,
         inputs: &Inputs,
-        permit: Option<OwnedSemaphorePermit>,
+        permit: Option<HandlerPermit>,
     ) -> Result<Option<Tx<DB>>, Fault> {
         // The events of a batch need not agree on their metadata, so it passes none on.
         let metadata = match handler.takes_batch {
             true => Metadata::default(),
-            false => inputs.deliveries[0].metadata().passed_on(),
+            false => inputs.deliveries[0].metadata().passed_on(inputs.are_messages),
         };
         let publisher = &self.shared.publisher;
-        let begin = Begin::Handler { instance: publisher.instance.id, timeout: self.timeout };
+        let begin = || {
+            let (instance, number) = (publisher.instance.id, fastrand::u32(..));
+            Begin {
+                run: Some(HandlerRun { instance, number, timeout: self.timeout }),
+                ..Begin::default()
+            }
+        };
         let app = self.app_for(handler, &metadata);
         let app = app.as_ref();
-        Ok(match handler.transaction() {
-            None => self.run(handler, inputs, app, None).await.map(|()| None)?,
+        let (result, tx) = match handler.transaction() {
+            None => (self.run(handler, inputs, app, None).await, None),
             Some(Transaction::Eager) => {
-                let begun = in_time(publisher.begin(begin, permit, metadata)).await;
+                let begun = publisher.begin(begin(), permit, metadata).await;
                 let mut tx = begun.map_err(|error| Fault::of(&error).with(Verdict::NotStarted))?;
-                self.run(handler, inputs, app, Some(&mut tx)).await?;
-                Some(tx)
+                (self.run(handler, inputs, app, Some(&mut tx)).await, Some(tx))
             }
             Some(Transaction::Lazy) => {
-                let mut lazy = LazyTx::new(publisher.clone(), begin, metadata);
-                self.run(handler, inputs, app, Some(&mut lazy)).await?;
-                lazy.into_begun()
+                let mut lazy =
+                    LazyTx::new(publisher.clone(), self.permits.clone(), begin(), metadata);
+                (self.run(handler, inputs, app, Some(&mut lazy)).await, lazy.into_begun())
             }
-        })
+        };
+        match (result, tx) {
+            (Err(fault), Some(tx)) => Err(match Box::pin(tx.roll_back_failed()).await {
+                Ok(Fate::Committed) => escaped(&format!("then it failed: {}", fault.reason)),
+                _ => fault,
+            }),
+            (result, tx) => result.map(|()| tx),
+        }
     }
 
     /// Returns `false` if it rolled back, because the one event had been handled elsewhere.
     pub(super) async fn commit(&self, tx: Tx<DB>, handled: Handled) -> Result<bool, Fault> {
-        let events =
-            handled.rows.len().max(handled.inbox.as_ref().map_or_default(|it| it.messages.len()));
-        match in_time(tx.commit_completing(handled)).await {
-            Ok(committed) if committed || events == 1 => Ok(committed),
-            Ok(_) => Err(Fault::new(Verdict::Retry, "part of the batch was finished elsewhere")),
-            Err(error) => {
-                let conflict = self.shared.publisher.store.is_conflict(&error);
-                let verdict = if conflict { Verdict::Conflict } else { Verdict::Retry };
-                let cause = Fault::of(&error).reason;
-                Err(Fault::new(
-                    verdict,
-                    format!("the handler succeeded, but its transaction did not: {cause}"),
-                ))
+        let error = match tx.commit_handled(handled.clone()).await {
+            Ok(Commit::Done) => return Ok(true),
+            Ok(Commit::Unchanged) => match self.why_unchanged(&handled).await {
+                Ok(fault) => return fault.map_or(Ok(false), Err),
+                Err(error) => error,
+            },
+            Ok(Commit::Aborted) => Error::TransactionEnded,
+            Err(error @ Error::TransactionEnded) => return Err(escaped(&error.to_string())),
+            Err(error) => error,
+        };
+        let conflict = self.shared.publisher.store.is_conflict(&error);
+        let verdict = if conflict { Verdict::Conflict } else { Verdict::Retry };
+        let cause = Fault::of(&error).reason;
+        Err(Fault::new(
+            verdict,
+            format!("the handler succeeded, but its transaction did not: {cause}"),
+        ))
+    }
+
+    /// `None` only if the database shows, outside the handler's session, that its event is done with.
+    async fn why_unchanged(&self, handled: &Handled) -> Result<Option<Fault>> {
+        let (instance, Handled { listener, rows, epoch, inbox }) = (self.instance(), handled);
+        let fault = |verdict, reason| Ok(Some(Fault::new(verdict, reason)));
+        if rows.len().max(inbox.as_ref().map_or_default(|it| it.messages.len())) > 1 {
+            return fault(Verdict::Retry, "part of the batch was finished elsewhere");
+        }
+        if let Some(records) = inbox
+            && !instance.with_timeout(instance.store.seen(records)).await?.keys.is_empty()
+        {
+            return Ok(None);
+        }
+        if !rows.is_empty() {
+            if instance.still_incomplete(listener, rows).await?.is_empty() {
+                return Ok(None);
+            }
+            let surveys = instance.with_timeout(instance.store.survey(&[listener])).await?;
+            if surveys.iter().any(|survey| survey.epoch != *epoch) {
+                instance.hub.poll_now();
+                let reason = "the database has restarted, so its rows are read again";
+                return fault(Verdict::NotStarted, reason);
             }
         }
+        fault(
+            Verdict::Retry,
+            "the handler succeeded, but its transaction cannot record that; look for row-level \
+             security, a trigger or a rule on modulith's tables",
+        )
     }
 
     async fn run<'a>(
         &'a self,
         handler: &HandlerDef,
-        Inputs { bodies, deliveries }: &'a Inputs,
+        Inputs { bodies, deliveries, .. }: &'a Inputs,
         app: Option<&'a Modulith<DB>>,
         transaction: Option<&'a mut (dyn Any + Send)>,
     ) -> Result<(), Fault> {
         let app = app.map(|app| app as _);
         let call = Call { bodies, deliveries, states: &self.states, app, transaction };
-        within(self.timeout, (handler.call)(call)).await
+        caught(within(self.timeout, async { (handler.call)(call).await })).await
     }
 
     fn app_for(&self, handler: &HandlerDef, metadata: &Metadata) -> Option<Modulith<DB>> {
         let takes_app = |need: &Need| matches!(need, Need::Database { transaction: None, .. });
         handler.needs.iter().any(takes_app).then(|| Modulith {
             shared: self.shared.clone(),
-            holder: Holder::Handler { needs_permit: handler.transaction().is_none() },
+            holder: Holder::Handler {
+                permits: handler.transaction().is_none().then(|| self.permits.clone()),
+            },
             metadata: Arc::new(metadata.clone()),
         })
     }
+}
+
+fn escaped(detail: &str) -> Fault {
+    let reason = format!(
+        "the handler's writes may have committed without the event's completion, so a retry could \
+         repeat them; leave COMMIT, ROLLBACK and on MySQL all DDL out of the handler, check its \
+         effects, and then resubmit or discard the event; {detail}"
+    );
+    Fault::new(Verdict::Escaped, reason)
 }

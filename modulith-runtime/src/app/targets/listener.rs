@@ -1,22 +1,24 @@
+use std::sync::Arc;
+
 use async_trait::async_trait;
-use tokio::sync::OwnedSemaphorePermit;
 
 use super::invoker::{Inputs, Invoker};
 use crate::dispatcher::{Delivered, Target};
 use crate::handler::{Fault, HandlerDef, ListenerDef, Transaction};
-use crate::publish::Handled;
+use crate::publish::{Handled, HandlerPermit};
 use crate::store::{Row, Transactions};
 use crate::{BoxError, Database, Delivery};
 
 /// Gives a listener's rows to the handler of their type.
 pub(in crate::app) struct ListenerTarget<DB: Database> {
+    pub listener: Arc<str>,
     pub invoker: Invoker<DB>,
     pub members: Vec<&'static ListenerDef>,
 }
 
 #[async_trait]
 impl<DB: Database> Target for ListenerTarget<DB> {
-    async fn reserve(&self, first: &Row) -> Option<OwnedSemaphorePermit> {
+    async fn reserve(&self, first: &Row) -> Option<HandlerPermit> {
         self.invoker.reserve(self.handler(first).ok()?).await
     }
 
@@ -28,7 +30,7 @@ impl<DB: Database> Target for ListenerTarget<DB> {
     async fn deliver(
         &self,
         rows: &[Row],
-        permit: Option<OwnedSemaphorePermit>,
+        permit: Option<HandlerPermit>,
     ) -> Result<Delivered, Fault> {
         let handler = self.handler(&rows[0])?;
         let inputs =
@@ -36,7 +38,7 @@ impl<DB: Database> Target for ListenerTarget<DB> {
         let Some(tx) = self.invoker.call(handler, &inputs, permit).await? else {
             return Ok(Delivered::Handled);
         };
-        let handled = Handled { rows: rows.iter().map(|row| row.id).collect(), inbox: None };
+        let handled = Handled::new(&self.listener, rows, None);
         Box::pin(self.invoker.commit(tx, handled)).await.map(|_| Delivered::Committed)
     }
 }

@@ -2,13 +2,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use tokio::sync::{OwnedSemaphorePermit, watch};
+use tokio::sync::watch;
 
 use super::within;
 use crate::dispatcher::{Delivered, Target};
 use crate::handler::{Fault, Verdict};
+use crate::publish::HandlerPermit;
 use crate::store::{Member, Row};
-use crate::transport::{Message, SUBSCRIPTION_LISTENER, Transport};
+use crate::transport::{METADATA_NAMES, Message, SUBSCRIPTION_LISTENER, Transport};
 use crate::{BoxError, Metadata, Serializer};
 
 /// Sends a topic's rows through the transport.
@@ -28,11 +29,7 @@ struct Request {
 
 #[async_trait]
 impl Target for TopicTarget {
-    async fn deliver(
-        &self,
-        rows: &[Row],
-        _: Option<OwnedSemaphorePermit>,
-    ) -> Result<Delivered, Fault> {
+    async fn deliver(&self, rows: &[Row], _: Option<HandlerPermit>) -> Result<Delivered, Fault> {
         let mut requests = Vec::new();
         for row in rows {
             self.add(row, &mut requests)
@@ -70,7 +67,8 @@ impl TopicTarget {
     fn add(&self, row: &Row, requests: &mut Vec<Request>) -> Result<(), BoxError> {
         let metadata = Metadata::read(row.metadata.as_deref())?;
         let text = self.serializer.deserialize(&row.event_type, &row.payload)?;
-        let message = Message::in_row(row, text, &metadata)?;
+        let mut message = Message::in_row(row, text, &metadata)?;
+        message.attributes.extend(metadata.names().map(|names| (METADATA_NAMES.into(), names)));
         // A row that was reassigned from a computed topic still names that.
         let computed = metadata.get(Metadata::TOPIC).filter(|_| self.name.contains('{'));
         let topic = computed.unwrap_or(&self.name);

@@ -61,8 +61,8 @@ impl Intake {
     pub fn admit(&mut self, incoming: Incoming, receipt: Box<dyn Receipt>, now: SystemTime) {
         let held = Held { receipt, broker_id: incoming.id.clone(), bytes: incoming.message.size() };
         self.arrivals += 1;
-        let failures = self.returns.take_failures(&held.broker_id);
-        let row = incoming.into_row(self.arrivals, self.ordered, failures, now);
+        let runs = self.returns.take_runs(&held.broker_id);
+        let row = incoming.into_row(self.arrivals, self.ordered, runs, now);
         let is_in_turn = ordered_key(&row)
             .is_none_or(|key| self.returns.admits(key, &held.broker_id, Instant::now()));
         self.bytes += held.bytes;
@@ -85,7 +85,7 @@ impl Intake {
                 // It comes again, and must not begin its attempts anew each time.
                 [row] => {
                     if let Some(held) = self.finish(row) {
-                        self.returns.note_failures(&held.broker_id, row.failures);
+                        self.returns.note_runs(&held.broker_id, row.attempts, row.failures);
                     }
                 }
                 _ => self.put_back(rows, 1),
@@ -95,7 +95,9 @@ impl Intake {
     }
 
     pub fn ack(&mut self, rows: &[Row]) {
-        rows.iter().filter_map(|row| self.finish(row)).for_each(|held| held.receipt.ack());
+        // All are finished first, so that a receipt that panics leaves no key waiting.
+        let finished = Vec::from_iter(rows.iter().filter_map(|row| self.finish(row)));
+        finished.into_iter().for_each(|held| held.receipt.ack());
     }
 
     fn finish(&mut self, row: &Row) -> Option<Held> {
@@ -141,7 +143,7 @@ impl Intake {
     /// Returns the broker's id.
     fn nack(&mut self, row: &Row, refusal: &Refusal) -> Option<String> {
         let held = self.release(row.id)?;
-        self.returns.note_failures(&held.broker_id, row.failures);
+        self.returns.note_runs(&held.broker_id, row.attempts, row.failures);
         self.counter.add(Outcome::Nacked, 1);
         held.receipt.nack(refusal);
         Some(held.broker_id)

@@ -14,8 +14,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use futures_util::stream::{self, FuturesUnordered, StreamExt};
-use tokio::sync::{RwLock, watch};
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
@@ -25,10 +26,12 @@ pub(crate) use counts::{Counter, Outcome};
 use intake::Intake;
 use run::{Answer, Runner};
 
+use super::isolation::Isolation;
+use super::pacer::Pacer;
 use super::{Instance, RetryPolicy, Settings, Target};
 use crate::handler::Fault;
 use crate::store::{Failure, Row};
-use crate::transport::{Redelivery, Source, Subscription};
+use crate::transport::{Redelivery, Refusal, Source, Subscription};
 
 const SHORTEST_BACKOFF: Duration = Duration::from_secs(1);
 
@@ -60,23 +63,46 @@ pub(super) struct Ending {
 
 type Runs = JoinSet<(Vec<Row>, Answer)>;
 
+/// The messages that wait out a backoff. They outlast a panic of the source.
+#[derive(Default)]
+struct Waiting {
+    to_give_back: FuturesUnordered<BoxFuture<'static, (Vec<Row>, Refusal)>>,
+    to_retry: FuturesUnordered<BoxFuture<'static, Vec<Row>>>,
+}
+
 impl Consumer {
     pub(super) async fn run(
         self,
         instance: Arc<Instance>,
-        solitude: Arc<RwLock<()>>,
+        pacer: Pacer,
+        isolation: Arc<Isolation>,
         ending: Ending,
     ) {
         let Self { listener, subscription, settings, retry, mut source, subscribers, counter } =
             self;
         let Some(slot) = instance.hub.slot(&listener).cloned() else { return };
         let pushed = source.redelivery() == Redelivery::Pushed;
-        let solitude = (!pushed).then_some(solitude);
-        let runner =
-            Arc::new(Runner { slot, subscribers, retry, solitude, complaints: Default::default() });
+        if let Some(trouble) = source.trouble() {
+            _ = slot.incidents.source.set(trouble.incident);
+        }
+        let (isolation, complaints) = ((!pushed).then_some(isolation), Default::default());
+        let runner = Arc::new(Runner {
+            instance: instance.clone(),
+            pacer,
+            slot,
+            subscribers,
+            retry,
+            isolation,
+            complaints,
+        });
         let mut intake = Intake::new(&subscription, settings, pushed, counter);
-        let mut runs = Runs::new();
-        let consuming = consume(&instance, &mut *source, &runner, &mut intake, &mut runs);
+        let (mut runs, mut waiting) = (Runs::new(), Waiting::default());
+        let consuming = async {
+            loop {
+                let consume = consume(&mut *source, &runner, &mut intake, &mut runs, &mut waiting);
+                instance.panicked("receiving messages", consume).await;
+            }
+        };
         ending.stop.run_until_cancelled(consuming).await;
 
         let finishing = async {
@@ -94,20 +120,19 @@ impl Consumer {
     }
 }
 
-/// Never returns.
 async fn consume(
-    instance: &Instance,
     source: &mut dyn Source,
     runner: &Arc<Runner>,
     intake: &mut Intake,
     runs: &mut Runs,
-) {
+    Waiting { to_give_back, to_retry }: &mut Waiting,
+) -> ! {
     let redelivery = source.redelivery();
     let (pushed, kept) = (redelivery == Redelivery::Pushed, redelivery == Redelivery::Kept);
     // As a stream, a call of `next` survives the turns in which something else happens first.
     let mut arrivals =
         pin!(stream::unfold(source, async |source| Some((source.next().await, source))));
-    let (mut backoffs, mut retries) = (FuturesUnordered::new(), FuturesUnordered::new());
+
     let is_full = watch::Sender::new(false);
     let mut paused_until = None::<Instant>;
     loop {
@@ -126,8 +151,8 @@ async fn consume(
                     intake.put_back(rows, half);
                 }
                 Answer::Nack(refusal, _) | Answer::Wait(refusal) if pushed => intake.give_back(rows, &refusal),
-                Answer::Nack(refusal, _) if kept => retries.push(sleep(refusal.delay).map(|()| rows)),
-                Answer::Nack(refusal, backoff) => backoffs.push(wait_out(backoff, is_full.subscribe()).map(|()| (rows, refusal))),
+                Answer::Nack(refusal, _) if kept => to_retry.push(sleep(refusal.delay).map(|()| rows).boxed()),
+                Answer::Nack(refusal, backoff) => to_give_back.push(wait_out(backoff, is_full.subscribe()).map(|()| (rows, refusal)).boxed()),
                 // Kept, because each nack brings a message nearer to the dead-letter topic.
                 Answer::Wait(refusal) => {
                     paused_until = Some(Instant::now() + refusal.delay);
@@ -135,11 +160,11 @@ async fn consume(
                     intake.put_back(rows, all);
                 }
             },
-            Some(rows) = retries.next() => intake.put_back(rows, 1),
-            Some((rows, refusal)) = backoffs.next() => intake.give_back(rows, &refusal),
+            Some(rows) = to_retry.next() => intake.put_back(rows, 1),
+            Some((rows, refusal)) = to_give_back.next() => intake.give_back(rows, &refusal),
             Some(()) = async { sleep_until(paused_until?).await; Some(()) } => paused_until = None,
             Some((incoming, receipt)) = arrivals.next(), if intake.has_room() => {
-                intake.admit(incoming, receipt, instance.clock.now());
+                intake.admit(incoming, receipt, runner.instance.clock.now());
             }
             else => {}
         }

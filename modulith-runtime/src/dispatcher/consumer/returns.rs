@@ -13,8 +13,8 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(super) struct Returns {
-    /// By the broker's message id.
-    failures: Recent<u32>,
+    /// The attempts and the failures, by the broker's message id.
+    runs: Recent<(u32, u32)>,
     /// For each key, the messages that must come again before any other may run, in order; and
     /// since when the first has been awaited.
     awaited: Recent<(VecDeque<Awaited>, Instant)>,
@@ -28,13 +28,13 @@ struct Awaited {
 }
 
 impl Returns {
-    pub fn take_failures(&mut self, id: &str) -> u32 {
-        self.failures.remove(id).unwrap_or(0)
+    pub fn take_runs(&mut self, id: &str) -> (u32, u32) {
+        self.runs.remove(id).unwrap_or_default()
     }
 
-    pub fn note_failures(&mut self, id: &str, failures: u32) {
-        if failures > 0 {
-            self.failures.insert(id.into(), failures);
+    pub fn note_runs(&mut self, id: &str, attempts: u32, failures: u32) {
+        if attempts > 0 {
+            self.runs.insert(id.into(), (attempts, failures));
         }
     }
 
@@ -141,9 +141,9 @@ mod tests {
     fn memory_does_not_grow_with_the_messages_that_never_return() {
         let mut returns = Returns::default();
         for id in 0..3 * REMEMBERED {
-            returns.note_failures(&id.to_string(), 1);
+            returns.note_runs(&id.to_string(), 2, 1);
         }
-        assert!(returns.failures.new.len() + returns.failures.old.len() <= 2 * REMEMBERED);
-        assert_eq!(returns.take_failures(&(2 * REMEMBERED).to_string()), 1);
+        assert!(returns.runs.new.len() + returns.runs.old.len() <= 2 * REMEMBERED);
+        assert_eq!(returns.take_runs(&(2 * REMEMBERED).to_string()), (2, 1));
     }
 }

@@ -1,5 +1,6 @@
 //! What to ask of the store next, and what follows from its answer.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -7,7 +8,7 @@ use super::Scheduler;
 use super::runs::crash;
 use super::unrecorded::Unrecorded;
 use crate::dispatcher::queues::{Job, ordered_key};
-use crate::store::{Lane, Lanes, Outcomes, Page, Place, Retry, Row, Sweep};
+use crate::store::{Failure, Lane, Lanes, Outcomes, Page, Place, Retry, Row, RowId, Sweep};
 
 pub(super) const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(500);
 /// How long slots may idle before the keys that fill the memory have their rows parked.
@@ -54,6 +55,10 @@ pub(super) struct Reading {
     stale: Lanes,
     per_lane: usize,
     bytes: usize,
+    /// How many rows to keep, for a probe.
+    most: usize,
+    /// Rows that were held when it began, and that it does not leave out.
+    unconfirmed: HashSet<RowId>,
     /// No floor may rise past this on account of the read.
     settled: i64,
 }
@@ -110,9 +115,18 @@ impl Scheduler {
             && self.queues.bytes() <= self.settings.capacity_bytes / 2
     }
 
-    /// While throttled, retries come one at a time, each just before a probe of the front.
+    fn promotion_limit(&self) -> usize {
+        let most = if self.throttle.is_on() {
+            self.throttle.front_rows().div_ceil(2)
+        } else {
+            PROMOTE_ROWS
+        };
+        self.promotable.filter(|_| !self.readable().is_empty()).unwrap_or(most).min(most)
+    }
+
+    /// While throttled, retries come just before a probe of the front.
     fn promote_at(&self) -> Option<Instant> {
-        let due = self.timers.promote?;
+        let due = self.timers.promote.filter(|_| self.promotion_limit() > 0)?;
         if !self.throttle.is_on() {
             return Some(due);
         }
@@ -147,7 +161,8 @@ impl Scheduler {
             Chore::Promote => {
                 self.timers.promote = None;
                 let lanes = self.ownership.serving();
-                let limit = if self.throttle.is_on() { 1 } else { PROMOTE_ROWS };
+                let limit = self.promotion_limit();
+                self.promotable = self.promotable.map(|rows| rows.saturating_sub(limit));
                 (Pending::Promote, Task::Promote { lanes, limit })
             }
             Chore::Sweep => {
@@ -176,27 +191,41 @@ impl Scheduler {
         let lanes = self.readable();
         self.dirty -= lanes;
         let mut page = Page::new(lanes, 1, 1);
-        let mut settled = 0;
+        let (mut settled, mut most) = (0, usize::MAX);
+        let (room, room_bytes) = (
+            self.settings.capacity - self.queues.rows(),
+            self.settings.capacity_bytes - self.queues.bytes(),
+        );
         if self.throttle.is_on() {
             page.newest = self.throttle.probes_newest_next();
+            most = if page.newest { 1 } else { self.throttle.front_rows().min(room) };
+            if most > 1 {
+                (page.per_lane, page.bytes) = (most.div_ceil(lanes.len()), room_bytes);
+            }
             self.throttle.probed(now);
             // Finding no newest row to probe does not mean that the lanes are empty.
             self.dirty |= if page.newest { lanes } else { Lanes::NONE };
         } else {
-            page.per_lane = ((self.settings.capacity - self.queues.rows()) / lanes.len()).max(1);
-            page.bytes = self.settings.capacity_bytes - self.queues.bytes();
+            (page.per_lane, page.bytes) = ((room / lanes.len()).max(1), room_bytes);
             (page.floors, settled) = (self.floors.ids(), self.floors.settled());
         }
-        for lane in lanes.iter().map(Lane::index) {
-            page.held[lane].extend(&self.held[lane]);
+        for lane in lanes.iter() {
+            page.held[lane.index()].extend(self.held.ids(lane));
         }
         let Page { per_lane, bytes, .. } = page;
-        let reading = Reading { lanes, stale: Lanes::NONE, per_lane, bytes, settled };
+        let (stale, unconfirmed) = (Lanes::NONE, self.held.unconfirmed());
+        let reading = Reading { lanes, stale, per_lane, bytes, most, unconfirmed, settled };
         (Pending::Read(reading), Task::Read(Box::new(page)))
     }
 
-    pub fn replied(&mut self, reply: Reply, now: Instant) {
-        let Some(pending) = self.task.take() else { return };
+    /// Returns the rows that turn out to have been running in a dead instance, with what becomes of them.
+    pub fn replied(&mut self, reply: Reply, now: Instant) -> Vec<(Row, Failure)> {
+        if let Reply::Rows(rows) = &reply
+            && let Some(row) = rows.first()
+        {
+            self.enter_epoch(row.epoch, now);
+        }
+        let Some(pending) = self.task.take() else { return Vec::new() };
         match (pending, reply) {
             (Pending::Record(batch), Reply::Recorded) => self.recorded(&batch, now),
             (Pending::Promote, Reply::Promoted { lanes, due_in }) => {
@@ -206,7 +235,9 @@ impl Scheduler {
                 }
             }
             (Pending::Sweep, Reply::Swept(sweep)) => self.swept(sweep, now),
-            (Pending::Read(reading), Reply::Rows(rows)) => self.was_read(&reading, rows, now),
+            (Pending::Read(reading), Reply::Rows(rows)) => {
+                return self.was_read(&reading, rows, now);
+            }
             (pending, _) => {
                 self.timers.task = now + PAUSE_AFTER_ERROR;
                 // The database may come back as a replica that had not seen every row.
@@ -219,11 +250,12 @@ impl Scheduler {
                 }
             }
         }
+        Vec::new()
     }
 
     fn recorded(&mut self, batch: &Unrecorded, now: Instant) {
-        for (lane, id) in &batch.rows {
-            self.held[lane.index()].remove(id);
+        for &(lane, row) in &batch.rows {
+            self.held.remove(lane, row);
         }
         for failure in &batch.outcomes.failed {
             match failure.retry {
@@ -250,12 +282,19 @@ impl Scheduler {
         self.sweep_after = sweep.resume_after;
     }
 
-    fn was_read(&mut self, reading: &Reading, rows: Vec<Row>, now: Instant) {
+    fn was_read(
+        &mut self,
+        reading: &Reading,
+        mut rows: Vec<Row>,
+        now: Instant,
+    ) -> Vec<(Row, Failure)> {
+        rows.truncate(reading.most);
         let mut counts = [0; Lane::COUNT];
         for row in &rows {
             counts[row.lane.index()] += 1;
         }
-        let cut_short = rows.iter().map(|row| row.payload.len()).sum::<usize>() >= reading.bytes;
+        let cut_short = rows.len() == reading.most
+            || rows.iter().map(|row| row.payload.len()).sum::<usize>() >= reading.bytes;
         let is_unfinished = |lane: &Lane| cut_short || counts[lane.index()] >= reading.per_lane;
         let unfinished: Lanes = reading.lanes.iter().filter(is_unfinished).collect();
         if unfinished.is_empty() {
@@ -263,30 +302,42 @@ impl Scheduler {
             self.timers.read = now + pause.min(LONGEST_READ_PAUSE);
         }
 
+        let earned = self.promotable.unwrap_or(0) + rows.len().div_ceil(2);
+        self.promotable = (!unfinished.is_empty()).then_some(earned.min(PROMOTE_ROWS));
+
         let served = if self.paused { Lanes::NONE } else { self.ownership.serving() };
         let usable = (reading.lanes & served) - reading.stale;
+        let mut crashed = Vec::new();
         for row in rows.into_iter().filter(|row| usable.contains(row.lane)) {
             self.floors.raise(row.lane, row.id, reading.settled);
-            self.admit(row, now);
+            if reading.unconfirmed.contains(&row.row_id()) {
+                self.held.confirm(&row);
+            } else {
+                crashed.extend(self.admit(row, now));
+            }
         }
         for lane in (usable - unfinished).iter() {
             self.ownership.saw_all_suspects(lane);
         }
         self.dirty |= unfinished | (reading.lanes - usable);
+        crashed
     }
 
-    fn admit(&mut self, row: Row, now: Instant) {
-        self.held[row.lane.index()].insert(row.id);
+    fn admit(&mut self, row: Row, now: Instant) -> Option<(Row, Failure)> {
+        self.held.add(&row);
         let suspect = self.ownership.is_suspect(&row);
         let blocked_key = ordered_key(&row)
             .filter(|key| row.place == Place::Blocked || self.unrecorded.has_failed(key));
         if row.started {
-            self.unrecorded.fail(&row, crash(&row), now);
+            let failure = crash(&row);
+            self.unrecorded.fail(&row, failure.clone(), now);
+            return Some((row, failure));
         } else if let Some(key) = blocked_key {
             self.queues.note_parked(key);
             self.unrecorded.park(&row, now);
         } else {
             self.queues.push(Job::new(row, suspect, &self.settings));
         }
+        None
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::Scheduler;
 use super::chores::PAUSE_AFTER_ERROR;
-use crate::store::{Lane, Row};
+use crate::store::{Lane, Row, RowId};
 
 /// How long a completion waits for others to share its write.
 const LINGER: Duration = Duration::from_millis(10);
@@ -15,16 +15,16 @@ const FULL: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Completions {
-    waiting: Vec<(Lane, i64)>,
+    waiting: Vec<(Lane, RowId)>,
     due: Option<Instant>,
-    writing: Vec<(Lane, i64)>,
+    writing: Vec<(Lane, RowId)>,
     /// After a write has failed.
     not_before: Option<Instant>,
 }
 
 impl Completions {
     pub fn add(&mut self, row: &Row, now: Instant) {
-        self.waiting.push((row.lane, row.id));
+        self.waiting.push((row.lane, row.row_id()));
         let due = if self.waiting.len() < FULL { now + LINGER } else { now };
         self.due = Some(self.due.map_or(due, |planned| planned.min(due)));
     }
@@ -42,19 +42,19 @@ impl Completions {
 }
 
 impl Scheduler {
-    /// The ids to complete now. One such write is under way at a time.
-    pub fn next_completions(&mut self, now: Instant) -> Option<Vec<i64>> {
+    /// The rows to complete now. One such write is under way at a time.
+    pub fn next_completions(&mut self, now: Instant) -> Option<Vec<RowId>> {
         let completions = &mut self.completions;
         completions.write_at().filter(|&time| time <= now)?;
         (completions.writing, completions.due) = (std::mem::take(&mut completions.waiting), None);
-        Some(completions.writing.iter().map(|&(_, id)| id).collect())
+        Some(completions.writing.iter().map(|&(_, row)| row).collect())
     }
 
     pub fn completions_written(&mut self, succeeded: bool, now: Instant) {
         let completions = &mut self.completions;
         if succeeded {
-            for (lane, id) in completions.writing.drain(..) {
-                self.held[lane.index()].remove(&id);
+            for (lane, row) in completions.writing.drain(..) {
+                self.held.remove(lane, row);
             }
         } else {
             completions.waiting.append(&mut completions.writing);

@@ -3,16 +3,18 @@
 //! The commands are [`Run`]s, of which many are under way, store [`Task`]s, of which one is, and
 //! beside that one write of completions.
 //! Order by key rests on one invariant: **a row is in memory only behind every lower incomplete row
-//! of its key.** Three rules keep it:
+//! of its key.** Four rules keep it:
 //!
 //! - Reads never pass a ready row that is not held; the store reports any other row in the way, and
 //!   then the row that was read is parked.
 //! - A row stays held, and is left out of reads, until its outcome is recorded.
 //! - Reading never overlaps with recording a failure or a parking, and a read that raced with an eviction is thrown away.
+//! - When the database may have lost commits, all that was read before is read again.
 
 mod chores;
 mod completions;
 mod floors;
+mod held;
 mod ownership;
 mod runs;
 mod settings;
@@ -23,21 +25,21 @@ mod tests;
 mod throttle;
 mod unrecorded;
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub(crate) use chores::{Reply, Task};
 use completions::Completions;
 use floors::Floors;
+use held::Held;
 use ownership::Ownership;
-pub(crate) use runs::{Caution, Outcome, Run};
+pub(crate) use runs::{Outcome, Run};
 pub(crate) use settings::{Batching, SLOW, Settings};
 use throttle::Throttle;
 use unrecorded::Unrecorded;
 
 use super::queues::Queues;
-use crate::store::{Lane, Lanes, Survey};
+use crate::store::{Epoch, Lanes, Survey};
 
 pub(crate) struct Scheduler {
     settings: Settings,
@@ -46,11 +48,14 @@ pub(crate) struct Scheduler {
     throttle: Throttle,
     unrecorded: Unrecorded,
     completions: Completions,
-    /// For each lane, the rows that are queued, running, or not yet recorded.
-    held: [HashSet<i64>; Lane::COUNT],
+    held: Held,
+    epoch: Option<Epoch>,
     /// The lanes that may have ready rows which are not held.
     dirty: Lanes,
     floors: Floors,
+    /// While reads come back full, how many more rows may be promoted. Retries have the lower ids,
+    /// so without a limit they would keep the reads from ever reaching new rows.
+    promotable: Option<usize>,
     task: Option<chores::Pending>,
     paused: bool,
     revision: i64,
@@ -80,9 +85,11 @@ impl Scheduler {
             queues: Queues::default(),
             unrecorded: Unrecorded::default(),
             completions: Completions::default(),
-            held: Default::default(),
+            held: Held::default(),
+            epoch: None,
             dirty: Lanes::NONE,
             floors: Floors::new(now),
+            promotable: None,
             task: None,
             paused: false,
             revision: 0,
@@ -107,6 +114,7 @@ impl Scheduler {
 
     /// Takes in what a poll found. `due_in` is the survey's next due date, as a span from `now`.
     pub fn surveyed(&mut self, survey: &Survey, due_in: Option<Duration>, now: Instant) {
+        self.enter_epoch(survey.epoch, now);
         let discarded = std::mem::replace(&mut self.revision, survey.revision) != survey.revision;
         self.paused = survey.paused;
         if discarded || survey.paused {
@@ -157,14 +165,24 @@ impl Scheduler {
 
     /// The lanes that must not be released yet.
     pub fn in_use(&self) -> Lanes {
-        let holding = Lanes::ALL.iter().filter(|lane| !self.held[lane.index()].is_empty());
-        self.ownership.serving() | holding.collect::<Lanes>()
+        self.ownership.serving() | self.held.lanes()
     }
 
     /// Whether a lane that this instance owns is neither wanted nor in use.
     pub fn can_release(&self) -> bool {
         let leaving = self.ownership.leaving();
         !leaving.is_empty() && !(leaving - self.in_use()).is_empty()
+    }
+
+    fn enter_epoch(&mut self, epoch: Epoch, now: Instant) {
+        if self.epoch.replace(epoch).is_some_and(|before| before != epoch) {
+            self.evict(Lanes::ALL);
+            self.held.begin_epoch();
+            (self.floors, self.dirty, self.timers.sweep) = (Floors::new(now), Lanes::ALL, now);
+            if let Some(task) = &mut self.task {
+                task.invalidate(Lanes::ALL);
+            }
+        }
     }
 
     fn promote_by(&mut self, time: Instant) {
@@ -179,7 +197,7 @@ impl Scheduler {
     fn evict(&mut self, lanes: Lanes) {
         let mut evicted = Lanes::NONE;
         for job in self.queues.evict(lanes) {
-            self.held[job.row.lane.index()].remove(&job.row.id);
+            self.held.remove(job.row.lane, job.row.row_id());
             evicted |= job.row.lane;
         }
         self.dirty |= evicted;

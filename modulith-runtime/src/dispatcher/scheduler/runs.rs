@@ -3,13 +3,10 @@
 use std::time::{Duration, Instant};
 
 use super::Scheduler;
-use crate::dispatcher::queues::{Job, ordered_key};
+use crate::dispatcher::isolation::ABANDONED;
+use crate::dispatcher::queues::ordered_key;
 use crate::store::{Failure, Lanes, Retry, Row};
 
-/// A row that was running in this many dead instances runs with nothing else beside it.
-const ALONE_AFTER_CRASHES: u32 = 2;
-/// So the deaths from there to here were its own doing.
-const ABANDON_AFTER_CRASHES: u32 = 4;
 const PAUSE_AFTER_INTERRUPTION: Duration = Duration::from_millis(250);
 
 /// One call of a handler or transport.
@@ -17,19 +14,10 @@ pub(crate) struct Run {
     id: u64,
     /// Never empty.
     pub rows: Vec<Row>,
-    pub caution: Caution,
+    /// Whether to mark them before they run, so that the next owner sees what was running. Else
+    /// they are marked only if the run turns out slow.
+    pub marks_first: bool,
     batch_limit: usize,
-}
-
-/// How to run rows that may kill the process.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Caution {
-    /// Mark them only if the run turns out slow.
-    None,
-    /// Mark them first, so that the next owner sees what was running.
-    MarkFirst,
-    /// Also wait until nothing else runs in this instance.
-    Alone,
 }
 
 #[derive(Debug)]
@@ -38,8 +26,8 @@ pub(crate) enum Outcome {
     Handled,
     /// The rows were handled, and are complete in the store.
     Committed,
-    /// The one row failed.
-    Failed(Failure),
+    /// Each row failed, or was put off by its handler.
+    Failed { failures: Vec<Failure>, is_deferral: bool },
     /// Some row of the batch failed.
     BatchFailed,
     /// The run was cut short through no fault of its rows.
@@ -52,26 +40,16 @@ impl Run {
     }
 }
 
-impl Job {
-    fn caution(&self) -> Caution {
-        match self.row.crashes {
-            ALONE_AFTER_CRASHES.. => Caution::Alone,
-            0 if !self.suspect => Caution::None,
-            _ => Caution::MarkFirst,
-        }
-    }
-}
-
 /// The failure of a row that is marked as running although no run of ours has it.
 pub(super) fn crash(row: &Row) -> Failure {
     let crashes = row.crashes.saturating_add(1);
-    let (retry, reason) = if crashes < ABANDON_AFTER_CRASHES {
+    let (retry, reason) = if crashes < ABANDONED {
         (Retry::Now, "the instance that was running it died or lost its lease")
     } else {
         (Retry::Never, "the process died each time this event ran, also with nothing else running")
     };
     Failure {
-        id: row.id,
+        row: row.row_id(),
         reason: reason.into(),
         retry,
         attempts: row.attempts,
@@ -89,8 +67,8 @@ impl Scheduler {
         let jobs = self.queues.take(&self.settings);
         let lanes = jobs.iter().map(|job| job.row.lane).collect();
         Some(Run {
-            caution: jobs.iter().map(Job::caution).max()?,
-            batch_limit: jobs[0].batch_limit,
+            marks_first: jobs.iter().any(|job| job.suspect || job.row.crashes > 0),
+            batch_limit: jobs.first()?.batch_limit,
             id: self.ownership.start_run(lanes, now),
             rows: jobs.into_iter().map(|job| job.row).collect(),
         })
@@ -124,11 +102,15 @@ impl Scheduler {
             }
             Outcome::Committed => {
                 for row in &run.rows {
-                    self.held[row.lane.index()].remove(&row.id);
+                    self.held.remove(row.lane, row.row_id());
                 }
                 self.succeeded(&run.rows, now);
             }
-            Outcome::Failed(failure) => self.failed(&run.rows[0], failure, now),
+            Outcome::Failed { failures, is_deferral } => {
+                for (row, failure) in run.rows.iter().zip(failures) {
+                    self.failed(row, failure, is_deferral, now);
+                }
+            }
             Outcome::BatchFailed => {
                 let half = run.rows.len() / 2;
                 self.requeue(run, half.max(1));
@@ -151,14 +133,16 @@ impl Scheduler {
         }
     }
 
-    fn failed(&mut self, row: &Row, failure: Failure, now: Instant) {
-        // A handler that gives up on a row has reached it, so that is no sign of an outage.
-        let counts = row.failures == 0 && failure.retry != Retry::Never;
+    fn failed(&mut self, row: &Row, failure: Failure, is_deferral: bool, now: Instant) {
+        let is_first =
+            if failure.failures > row.failures { row.failures == 0 } else { row.attempts == 0 };
+        // A handler that puts a row off or gives up on it has reached it, so that is no sign of an outage.
+        let counts = is_first && !is_deferral && failure.retry != Retry::Never;
         self.unrecorded.fail(row, failure, now);
         for job in ordered_key(row).map(|key| self.queues.close(key)).unwrap_or_default() {
             self.unrecorded.park(&job.row, now);
         }
-        if counts {
+        if counts && !self.throttle.is_on() {
             self.throttle.failed();
             if self.throttle.is_on() {
                 self.evict(Lanes::ALL);
@@ -167,9 +151,11 @@ impl Scheduler {
     }
 
     fn requeue(&mut self, run: Run, batch_limit: usize) {
-        let served = if self.paused { Lanes::NONE } else { self.ownership.serving() };
+        // After a loss of commits, earlier rows of their keys may be incomplete again.
+        let is_stale = Some(run.rows[0].epoch) != self.epoch;
+        let served = if self.paused || is_stale { Lanes::NONE } else { self.ownership.serving() };
         let unserved = run.lanes() - served;
-        self.queues.put_back(run.rows, run.caution != Caution::None, batch_limit);
+        self.queues.put_back(run.rows, run.marks_first, batch_limit);
         self.evict(unserved);
     }
 }

@@ -3,7 +3,7 @@
 use super::*;
 use crate::dispatcher::RetryPolicy;
 use crate::handler::{Fault, Verdict};
-use crate::store::{Place, Retry, Row};
+use crate::store::{Failure, Lane, Place, Retry, Row};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -14,6 +14,7 @@ fn lanes(numbers: &[u64]) -> Lanes {
 fn row(id: i64, event_type: &str) -> Row {
     Row {
         id,
+        epoch: Epoch::default(),
         lane: Lane::new(0),
         event_id: uuid::Uuid::nil(),
         event_type: event_type.into(),
@@ -104,13 +105,12 @@ fn a_lane_is_released_after_its_runs_and_stays_in_service_beside_a_slow_one() {
 }
 
 #[test]
-fn rows_that_a_dead_instance_may_have_run_are_marked_first_and_then_run_alone() {
+fn rows_that_a_dead_instance_may_have_run_are_marked_first() {
     let (now, mut rows) = (Instant::now(), vec![row(1, "a"), row(2, "a"), row(3, "a")]);
     (rows[1].crashes, rows[2].crashes) = (1, 2);
-    for (inherited, first) in [(Lanes::NONE, Caution::None), (lanes(&[0]), Caution::MarkFirst)] {
+    for (inherited, first) in [(Lanes::NONE, false), (lanes(&[0]), true)] {
         let runs = runs(&mut holding(rows.clone(), Batching::Types(vec![]), inherited, now), now);
-        let cautions = Vec::from_iter(runs.iter().map(|run| run.caution));
-        assert_eq!(cautions, [first, Caution::MarkFirst, Caution::Alone]);
+        assert_eq!(Vec::from_iter(runs.iter().map(|run| run.marks_first)), [first, true, true]);
     }
 
     let mut ownership = Ownership::new(now);
@@ -160,13 +160,17 @@ fn first_failures_in_a_row_throttle_until_a_success() {
 #[test]
 fn only_a_handlers_own_failures_count_towards_its_attempts() {
     let policy = RetryPolicy { backoff: MINUTE..MINUTE, max_attempts: Some(2) };
-    for (failures, verdict, retry) in [
-        (0, Verdict::Retry, Retry::After(MINUTE)),
-        (1, Verdict::Retry, Retry::Never),
-        (1, Verdict::Unreadable, Retry::After(MINUTE)),
-        (1, Verdict::Elsewhere, Retry::After(MINUTE)),
+    for (before, verdict, retry, after) in [
+        (0, Verdict::Retry, Retry::After(MINUTE), 1),
+        (1, Verdict::Retry, Retry::Never, 2),
+        (1, Verdict::Unreadable, Retry::After(MINUTE), 1),
+        (1, Verdict::Elsewhere, Retry::After(MINUTE), 1),
+        (1, Verdict::RetryAfter(2 * MINUTE), Retry::After(2 * MINUTE), 1),
+        (1, Verdict::Unavailable(2 * MINUTE), Retry::After(2 * MINUTE), 1),
     ] {
-        let row = Row { failures, ..row(1, "a") };
-        assert_eq!(policy.judge(&row, Fault::new(verdict, "")).retry, retry);
+        let row = Row { failures: before, crashes: 3, ..row(1, "a") };
+        let Failure { retry: judged, failures, crashes, .. } =
+            policy.judge(&row, &Fault::new(verdict, ""));
+        assert_eq!((judged, failures, crashes), (retry, after, 0), "{verdict:?}");
     }
 }

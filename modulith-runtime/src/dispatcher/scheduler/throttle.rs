@@ -2,12 +2,14 @@ use std::time::{Duration, Instant};
 
 const PROBE_STEP: Duration = Duration::from_millis(5);
 const LONGEST_GAP: Duration = Duration::from_secs(1);
+/// Probes of the front double their rows after so many probes, up to 256.
+const PROBES_PER_DOUBLING: u32 = 8;
 
 /// Notices an outage, so that a listener does not fail its way through the whole backlog.
 ///
 /// It counts rows that fail for the first time; retries have their backoff. Past the limit, the
-/// listener tries one row at a time, from each end of the backlog in turn, until one succeeds. The
-/// far end matters when the cause is no outage but a heap of bad rows with good ones behind it.
+/// listener only probes, at each end of the backlog in turn, until a row succeeds. The cause may be
+/// no outage but a heap of bad rows, so the probes of the front grow and work their way through it.
 pub(super) struct Throttle {
     limit: u32,
     failures: u32,
@@ -39,6 +41,10 @@ impl Throttle {
 
     pub fn probes_newest_next(&self) -> bool {
         self.probes.is_multiple_of(2)
+    }
+
+    pub fn front_rows(&self) -> usize {
+        1 << (self.probes / PROBES_PER_DOUBLING).min(8)
     }
 
     pub fn probed(&mut self, now: Instant) {

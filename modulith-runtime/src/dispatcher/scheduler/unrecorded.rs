@@ -3,13 +3,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crate::dispatcher::queues::ordered_key;
-use crate::store::{Failure, Lane, Outcomes, Row};
+use crate::store::{Failure, Lane, Outcomes, Row, RowId};
 
 /// Failures and parkings that the store does not have yet. Their rows are still held.
 #[derive(Default)]
 pub(super) struct Unrecorded {
     pub outcomes: Outcomes,
-    pub rows: Vec<(Lane, i64)>,
+    pub rows: Vec<(Lane, RowId)>,
     /// The store does not know yet that these keys have failed, so reads cannot tell.
     failed_keys: HashSet<Arc<str>>,
     due: Option<Instant>,
@@ -32,7 +32,7 @@ impl Unrecorded {
     }
 
     pub fn park(&mut self, row: &Row, now: Instant) {
-        self.outcomes.parked.push(row.id);
+        self.outcomes.parked.push(row.row_id());
         self.add(row, now);
     }
 
@@ -54,7 +54,7 @@ impl Unrecorded {
     }
 
     fn add(&mut self, row: &Row, due: Instant) {
-        self.rows.push((row.lane, row.id));
+        self.rows.push((row.lane, row.row_id()));
         self.due_by(due);
     }
 

@@ -3,10 +3,10 @@
 use async_trait::async_trait;
 
 use super::rows::IS_FAILED;
-use super::{Columns, Statement, Tables};
+use super::{Columns, Located, Statement, Tables};
 use crate::Result;
 use crate::operations::Status;
-use crate::store::Completion;
+use crate::store::{Completion, RowId};
 
 /// On whose behalf statements run, which decides the connection that they get.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,13 +21,20 @@ pub enum Access {
     Operator,
 }
 
+/// What leads from one version of the tables to the next.
+pub struct Migration {
+    pub script: &'static str,
+    /// Whether the releases before it can no longer work on the tables.
+    pub is_breaking: bool,
+}
+
 /// The defaults are standard SQL.
 #[async_trait]
 pub trait Dialect: Send + Sync + 'static {
     type Row: Columns + Send + Sync;
 
-    /// Each version's script, in order.
-    const MIGRATIONS: &[&str];
+    /// One for each version, in order.
+    const MIGRATIONS: &[Migration];
     /// What to cast a number to.
     const INTEGER: &str = "BIGINT";
 
@@ -62,8 +69,8 @@ pub trait Dialect: Send + Sync + 'static {
     /// The listeners that have incomplete rows.
     async fn listeners_with_rows(&self, tables: &Tables) -> Result<Vec<String>>;
 
-    /// Completes rows.
-    fn complete(tables: &Tables, ids: &[i64], completion: Completion) -> Vec<Statement>;
+    /// Completes rows. The last statement gives their number, or else changes so many.
+    fn complete(tables: &Tables, rows: &[RowId], completion: Completion<'_>) -> Vec<Statement>;
 
     /// Runs a statement that only reads.
     async fn query(&self, access: Access, statement: Statement) -> Result<Vec<Self::Row>>;
@@ -72,8 +79,14 @@ pub trait Dialect: Send + Sync + 'static {
     async fn write(&self, access: Access, statements: Vec<Statement>)
     -> Result<Written<Self::Row>>;
 
-    /// The version of the tables: 0 if there are none.
-    async fn version(&self, tables: &Tables) -> Result<usize>;
+    /// Locates the tables, and gives their version: 0 if there are none.
+    async fn version(&self, tables: &Located) -> Result<usize>;
+
+    /// What keeps modulith from working on the database, each with its fix.
+    async fn faults(&self, tables: &Tables) -> Result<Vec<String>>;
+
+    /// See [`Store::close_read_only_connections`](crate::store::Store::close_read_only_connections).
+    async fn close_read_only_connections(&self) -> Result<()>;
 
     /// Runs the script that `script_from` gives for the current version, while no one else can.
     async fn upgrade(
@@ -91,6 +104,13 @@ pub struct Written<R> {
 impl<R> Default for Written<R> {
     fn default() -> Self {
         Self { rows: Vec::new(), changed: 0 }
+    }
+}
+
+impl<R: Columns> Written<R> {
+    /// The number that the statement gave, or else how many rows it changed.
+    pub(super) fn count(&self) -> Result<u64> {
+        self.rows.first().map_or(Ok(self.changed), |row| row.total(0))
     }
 }
 

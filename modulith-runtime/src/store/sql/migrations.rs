@@ -5,7 +5,7 @@ use std::fmt::Write;
 use async_trait::async_trait;
 
 use super::{Dialect, SqlStore, Tables};
-use crate::store::{Inbox, Insight, Leases, Queue, Store, check_version};
+use crate::store::{Inbox, Insight, Leases, Queue, Store, check_setup, check_version};
 use crate::{Error, Result};
 
 /// A migration that is not `breaking` leaves the tables usable by the releases before it.
@@ -28,13 +28,13 @@ pub(super) fn create_schema(tables: &Tables) -> Option<String> {
 
 impl<D: Dialect> SqlStore<D> {
     fn script_from(&self, version: usize) -> String {
-        let mut script = String::new();
+        let (mut script, tables) = (String::new(), &self.tables.configured);
         for (done, migration) in D::MIGRATIONS.iter().enumerate().skip(version) {
-            let (migration, table) = (self.tables.render(migration), &self.tables.version);
+            let (sql, table) = (tables.render(migration.script), &tables.version);
+            let values = format!("{}, {}", done + 1, u8::from(migration.is_breaking));
             _ = writeln!(
                 script,
-                "\n{migration}\nINSERT INTO {table} (version) VALUES ({});",
-                done + 1
+                "\n{sql}\nINSERT INTO {table} (version, breaking) VALUES ({values});"
             );
         }
         script
@@ -47,7 +47,7 @@ where
     Self: Queue + Leases + Inbox + Insight,
 {
     async fn migrate(&self, apply: bool) -> Result<()> {
-        let (table, needed) = (&self.tables.publication, D::MIGRATIONS.len());
+        let (table, needed) = (&self.tables.configured.publication, D::MIGRATIONS.len());
         let mut found = self.dialect.version(&self.tables).await?;
         if apply && found < needed {
             let upgrade =
@@ -68,5 +68,13 @@ where
         create_schema(&self.tables).unwrap_or_default()
             + &create_version_table(&self.tables)
             + &self.script_from(0)
+    }
+
+    async fn check(&self) -> Result<()> {
+        check_setup(&self.dialect.faults(&self.tables).await?)
+    }
+
+    async fn close_read_only_connections(&self) -> Result<()> {
+        self.dialect.close_read_only_connections().await
     }
 }

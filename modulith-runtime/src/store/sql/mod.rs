@@ -29,14 +29,18 @@ mod statement;
 mod tables;
 mod transactions;
 
-use dialect::{Access, Dialect, Written};
+use std::time::Duration;
+
+use sqlx::{ConnectOptions, Database, Pool};
+
+use dialect::{Access, Dialect, Migration, Written};
 use statement::{Columns, Statement};
-use tables::Tables;
+use tables::{Located, Tables};
 
 /// A store on the database that `D` speaks to.
 pub struct SqlStore<D> {
     dialect: D,
-    tables: Tables,
+    tables: Located,
     /// Where transactions begin, if the application uses SeaORM.
     #[cfg(feature = "sea-orm")]
     orm: ::sea_orm::DatabaseConnection,
@@ -46,9 +50,17 @@ impl<D> SqlStore<D> {
     fn new(dialect: D, tables: Tables) -> Self {
         Self {
             dialect,
-            tables,
+            tables: Located::new(tables),
             #[cfg(feature = "sea-orm")]
             orm: Default::default(),
         }
     }
+}
+
+/// A pool of one connection that is set up like the application's: the same hooks, and the
+/// credentials that it has now. It logs no statements, which on MySQL hold their values.
+fn pool_like<DB: Database>(pool: &Pool<DB>) -> Pool<DB> {
+    const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+    (pool.options().clone().min_connections(0).max_connections(1).acquire_timeout(CONNECT_TIMEOUT))
+        .connect_lazy_with((*pool.connect_options()).clone().disable_statement_logging())
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use super::statement::{Columns, unexpected};
-use crate::store::{Claim, Failure, Lane, Lanes, Member, Place, Retry, Row, Waiting};
+use crate::store::{Claim, Epoch, Failure, Lane, Lanes, Member, Place, Retry, Row, Waiting};
 use crate::{Result, clock};
 
 pub(super) const IS_FAILED: &str = "status IN ('FAILED', 'ABANDONED')";
@@ -41,6 +41,7 @@ pub(super) fn lane(row: &impl Columns, index: usize) -> Result<Lane> {
 pub(super) fn ready_row(row: &impl Columns) -> Result<Row> {
     Ok(Row {
         id: row.int(0)?,
+        epoch: Epoch(row.int(13)?),
         lane: lane(row, 1)?,
         event_id: row.uuid(2)?,
         event_type: row.text(3)?,

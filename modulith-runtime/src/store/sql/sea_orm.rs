@@ -13,7 +13,7 @@ use sea_orm::{
 use super::statement::{Value, date_text};
 use super::transactions::{Driver, InTransaction, Session};
 use super::{SqlStore, Statement};
-use crate::store::{Database, NewRow, Pool, Store};
+use crate::store::{Begin, Database, NewRow, Pool, Store};
 use crate::{Config, Error, Result};
 
 /// A SeaORM connection, to give to the builder in place of a pool. `DB` is the sqlx database under it.
@@ -56,6 +56,9 @@ pub trait Backend: Database<Store = SqlStore<<Self as Backend>::Dialect>> {
     fn pool(connection: &DatabaseConnection) -> Option<Self::Pool>;
 
     fn wrap(pool: Self::Pool) -> DatabaseConnection;
+
+    /// Like `connection`, but outside its pool.
+    fn beside(connection: &DatabaseConnection) -> DatabaseConnection;
 }
 
 macro_rules! backends {
@@ -71,6 +74,10 @@ macro_rules! backends {
 
             fn wrap(pool: Self::Pool) -> DatabaseConnection {
                 pool.into()
+            }
+
+            fn beside(connection: &DatabaseConnection) -> DatabaseConnection {
+                super::pool_like(connection.$pool()).into()
             }
         }
     )*};
@@ -120,19 +127,16 @@ where
 {
     type Dialect = DB::Dialect;
 
-    async fn begin(
-        store: &SqlStore<DB::Dialect>,
-        statement: Option<&'static str>,
-    ) -> Result<DatabaseTransaction> {
-        if statement.is_some() {
+    async fn begin(store: &SqlStore<DB::Dialect>, begin: Begin) -> Result<DatabaseTransaction> {
+        if begin.statement.is_some() {
             return Err(Error::Refused(
                 "SeaORM begins with no statement; use its `begin_with_config`, and `adopt` that"
                     .into(),
             ));
         }
         let immediate = Some(SqliteTransactionMode::Immediate);
-        Ok(store
-            .orm
+        let orm = if begin.outside_pool { &DB::beside(&store.orm) } else { &store.orm };
+        Ok(orm
             .begin_with_options(TransactionOptions {
                 sqlite_transaction_mode: immediate,
                 ..Default::default()
@@ -151,7 +155,7 @@ pub(crate) async fn insert_shared<D: InTransaction>(
     transaction: &DatabaseTransaction,
     rows: &[NewRow],
 ) -> Result<()> {
-    D::insert(&store.tables, &mut Shared(transaction), rows).await
+    store.dialect.insert(&store.tables, &mut Shared(transaction), rows).await
 }
 
 #[async_trait]
@@ -211,6 +215,7 @@ fn plain(value: Value) -> sea_orm::Value {
         Value::Text(text) => text.into(),
         Value::Date(date) => date.map(date_text).into(),
         Value::Uuid(id) => id.to_string().into(),
+        Value::Uuids(ids) => serde_json::json!(ids).to_string().into(),
     }
 }
 

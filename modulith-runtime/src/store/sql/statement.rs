@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use serde::Serialize;
 use uuid::Uuid;
 
+use crate::store::RowId;
 use crate::{Error, Result};
 
 /// SQL with the parameters `$1`, `$2` and so on. Its text is made only of our own fragments and
@@ -23,6 +24,7 @@ pub enum Value {
     Text(Option<String>),
     Date(Option<SystemTime>),
     Uuid(Uuid),
+    Uuids(Vec<Uuid>),
 }
 
 impl Statement {
@@ -35,9 +37,25 @@ impl Statement {
         self
     }
 
+    /// Binds two parameters: the ids of `rows`, and their events' ids.
+    pub fn bind_rows(mut self, rows: &[RowId]) -> Self {
+        let (ids, event_ids) = rows.iter().map(|row| (row.id, row.event_id)).unzip();
+        self.values.extend([Value::Ints(ids), Value::Uuids(event_ids)]);
+        self
+    }
+
     /// The SQL, with what `replacement` gives for each parameter's number and value.
     pub fn substitute(&self, mut replacement: impl FnMut(usize, &Value) -> String) -> String {
-        let mut pieces = self.sql.split('$');
+        // The name of a schema may have a `$` too.
+        let mut quote = None;
+        let mut pieces = self.sql.split(|next| {
+            match (quote, next) {
+                (None, '"' | '`') => quote = Some(next),
+                (Some(open), _) if open == next => quote = None,
+                _ => {}
+            }
+            next == '$' && quote.is_none()
+        });
         let mut sql = String::from(pieces.next().unwrap_or_default());
         for piece in pieces {
             let (number, rest) =

@@ -1,3 +1,6 @@
+use std::ops::Deref;
+use std::sync::OnceLock;
+
 use crate::{Config, Error, Result};
 
 /// With the longest of our own names, this stays within PostgreSQL's 63 bytes.
@@ -21,6 +24,34 @@ pub struct Tables {
     pub version: String,
 }
 
+/// The tables under their full names, once the database has said where they are. The application
+/// may point a session at another schema, and our statements must not follow it.
+#[derive(Debug)]
+pub struct Located {
+    pub configured: Tables,
+    found: OnceLock<Tables>,
+}
+
+impl Located {
+    pub fn new(configured: Tables) -> Self {
+        Self { configured, found: OnceLock::new() }
+    }
+
+    /// `schema` is a quoted identifier.
+    pub fn locate(&self, schema: &str) {
+        let Tables { schema: configured, prefix, .. } = self.configured.clone();
+        self.found.get_or_init(|| Tables::named(configured, format!("{schema}.{prefix}"), prefix));
+    }
+}
+
+impl Deref for Located {
+    type Target = Tables;
+
+    fn deref(&self) -> &Tables {
+        self.found.get().unwrap_or(&self.configured)
+    }
+}
+
 impl Tables {
     pub fn new(config: &Config) -> Result<Self> {
         let (schema, prefix) = (config.schema.clone(), config.table_prefix.clone());
@@ -33,7 +64,11 @@ impl Tables {
             }
             None => prefix.clone(),
         };
-        Ok(Self {
+        Ok(Self::named(schema, qualifier, prefix))
+    }
+
+    fn named(schema: Option<String>, qualifier: String, prefix: String) -> Self {
+        Self {
             publication: format!("{qualifier}event_publication"),
             archive: format!("{qualifier}event_publication_archive"),
             inbox: format!("{qualifier}modulith_inbox"),
@@ -45,7 +80,7 @@ impl Tables {
             schema,
             prefix,
             qualifier,
-        })
+        }
     }
 
     /// For a `database` that has no schemas.
@@ -58,9 +93,9 @@ impl Tables {
         }
     }
 
-    /// Fills in a migration's placeholders.
+    /// Fills in a script's placeholders.
     pub fn render(&self, script: &str) -> String {
-        script.replace("{qualifier}", &self.qualifier).replace("{prefix}", &self.prefix)
+        script.replace("{prefix}", &self.prefix).replace("{qualifier}", &self.qualifier)
     }
 }
 

@@ -4,13 +4,18 @@
 use async_trait::async_trait;
 
 use super::{Dialect, SqlStore, Statement, Tables};
-use crate::store::{Begin, Completion, Database, InboxRecords, NewRow, Permit, Transactions};
+use crate::store::{
+    Begin, Commit, Completion, Database, Epoch, Fate, HandlerRun, InboxRecords, NewRow, Permit,
+    RowId, Transactions,
+};
 use crate::{Error, Result};
 
 /// Inserts come in these sizes only, so that they do not crowd the connection's statement cache.
 const INSERT_SIZES: [usize; 3] = [64, 8, 1];
 /// With one largest event more, that fits MariaDB's default `max_allowed_packet` of 16 MiB.
 const INSERT_BYTES: usize = 4 << 20;
+
+pub(super) const ROW_VALUES: usize = 10;
 
 /// An open transaction. Both methods say how many rows were changed.
 #[async_trait]
@@ -28,7 +33,7 @@ pub trait Driver: Database<Connection: Session> {
 
     async fn begin(
         store: &SqlStore<Self::Dialect>,
-        statement: Option<&'static str>,
+        begin: Begin,
     ) -> Result<Self::Transaction<'static>>;
 
     async fn end(transaction: Self::Transaction<'static>, commit: bool) -> Result<()>;
@@ -39,6 +44,7 @@ pub trait Driver: Database<Connection: Session> {
 pub trait InTransaction: Dialect {
     /// Whether an insert's parameters must be numbered. SQLite prepares `?` much faster.
     const NUMBERS_PARAMETERS: bool = true;
+    const HAS_ONE_WRITER: bool = false;
 
     fn handler_transactions(&self) -> usize;
 
@@ -47,43 +53,45 @@ pub trait InTransaction: Dialect {
         Ok(None)
     }
 
-    /// What a transaction runs first.
-    fn settings(&self, begin: &Begin) -> Option<String>;
+    /// What a handler's transaction runs first.
+    fn settings(&self, run: HandlerRun) -> String;
 
     /// Asks the server, since no driver knows when that has ended a transaction.
     async fn ensure_open(session: &mut dyn Session) -> Result<()>;
 
-    async fn insert(tables: &Tables, session: &mut dyn Session, rows: &[NewRow]) -> Result<()> {
+    async fn insert(
+        &self,
+        tables: &Tables,
+        session: &mut dyn Session,
+        rows: &[NewRow],
+    ) -> Result<()> {
         Self::ensure_open(session).await?;
-        for mut rows in by_size(rows, INSERT_BYTES) {
-            for size in INSERT_SIZES {
-                let parts = rows.chunks_exact(size);
-                rows = parts.remainder();
-                for part in parts {
-                    session.change(insertion::<Self>(tables, part)).await?;
-                }
-            }
+        for part in in_fixed_sizes(rows) {
+            session.change(insertion::<Self>(tables, part)).await?;
         }
         Ok(())
     }
 
-    /// Returns whether all of `ids` were incomplete.
-    async fn complete_in(
+    async fn remember_in(
+        &self,
         tables: &Tables,
         session: &mut dyn Session,
-        ids: &[i64],
-        completion: Completion,
-    ) -> Result<bool> {
-        Self::ensure_open(session).await?;
-        for statement in Self::complete(tables, ids, completion) {
-            if session.change(statement).await? < ids.len() as u64 {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
+        records: &InboxRecords,
+    ) -> Result<u64>;
 
-    fn remembering(tables: &Tables, records: &InboxRecords) -> Statement;
+    /// All of [`Transactions::commit_handled`] but the end of the transaction.
+    async fn complete_in(
+        &self,
+        tables: &Tables,
+        session: &mut dyn Session,
+        rows: &[RowId],
+        epoch: Epoch,
+        completion: Completion<'_>,
+    ) -> Result<Commit>;
+
+    async fn fate(session: &mut dyn Session, run: HandlerRun) -> Result<Fate>;
+
+    async fn terminate(&self, run: HandlerRun) -> Result<()>;
 
     fn is_conflict(error: &Error) -> bool;
 }
@@ -94,18 +102,21 @@ impl<D: InTransaction, DB: Driver<Dialect = D>> Transactions<DB> for SqlStore<D>
         self.dialect.handler_transactions()
     }
 
+    fn has_one_writer(&self) -> bool {
+        D::HAS_ONE_WRITER
+    }
+
     async fn begin(&self, begin: Begin) -> Result<(DB::Transaction<'static>, Option<Permit>)> {
         let permit = self.dialect.admit(&begin).await?;
-        let statement = if let Begin::Application(statement) = begin { statement } else { None };
-        let mut transaction = DB::begin(self, statement).await?;
-        if let Some(settings) = self.dialect.settings(&begin) {
-            DB::connection(&mut transaction).script(settings).await?;
+        let mut transaction = DB::begin(self, begin).await?;
+        if let Some(run) = begin.run {
+            DB::connection(&mut transaction).script(self.dialect.settings(run)).await?;
         }
         Ok((transaction, permit))
     }
 
     async fn insert(&self, session: &mut DB::Connection, rows: &[NewRow], _: bool) -> Result<()> {
-        D::insert(&self.tables, session, rows).await
+        self.dialect.insert(&self.tables, session, rows).await
     }
 
     async fn remember_in(
@@ -114,7 +125,7 @@ impl<D: InTransaction, DB: Driver<Dialect = D>> Transactions<DB> for SqlStore<D>
         records: &InboxRecords,
     ) -> Result<u64> {
         D::ensure_open(session).await?;
-        session.change(D::remembering(&self.tables, records)).await
+        self.dialect.remember_in(&self.tables, session, records).await
     }
 
     async fn turn_calendar(
@@ -134,18 +145,25 @@ impl<D: InTransaction, DB: Driver<Dialect = D>> Transactions<DB> for SqlStore<D>
     async fn commit_handled(
         &self,
         mut transaction: DB::Transaction<'static>,
-        ids: &[i64],
-        completion: Completion,
-    ) -> Result<bool> {
-        let completed = match ids {
-            [] => Ok(true),
-            _ => {
-                D::complete_in(&self.tables, DB::connection(&mut transaction), ids, completion)
-                    .await
-            }
+        rows: &[RowId],
+        epoch: Epoch,
+        completion: Completion<'_>,
+    ) -> Result<Commit> {
+        let session = DB::connection(&mut transaction);
+        let commit = match rows {
+            [] => Ok(Commit::Done),
+            _ => self.dialect.complete_in(&self.tables, session, rows, epoch, completion).await,
         };
-        let ended = DB::end(transaction, matches!(completed, Ok(true))).await;
-        completed.and_then(|completed| ended.map(|()| completed))
+        let ended = DB::end(transaction, matches!(commit, Ok(Commit::Done))).await;
+        commit.and_then(|commit| ended.map(|()| commit))
+    }
+
+    async fn fate(&self, session: &mut DB::Connection, run: HandlerRun) -> Result<Fate> {
+        D::fate(session, run).await
+    }
+
+    async fn terminate(&self, run: HandlerRun) -> Result<()> {
+        self.dialect.terminate(run).await
     }
 
     async fn rollback(&self, transaction: DB::Transaction<'static>) -> Result<()> {
@@ -157,8 +175,46 @@ impl<D: InTransaction, DB: Driver<Dialect = D>> Transactions<DB> for SqlStore<D>
     }
 }
 
-pub(super) fn insertion<D: InTransaction + ?Sized>(tables: &Tables, rows: &[NewRow]) -> Statement {
-    const COLUMNS: usize = 11;
+/// Runs statements that must each change `rows` rows.
+pub(super) async fn change_all(
+    session: &mut dyn Session,
+    statements: Vec<Statement>,
+    rows: usize,
+) -> Result<Commit> {
+    for statement in statements {
+        if session.change(statement).await? < rows as u64 {
+            return Ok(Commit::Unchanged);
+        }
+    }
+    Ok(Commit::Done)
+}
+
+pub(super) fn in_fixed_sizes(rows: &[NewRow]) -> Vec<&[NewRow]> {
+    let mut all = Vec::new();
+    for mut rows in by_size(rows, INSERT_BYTES) {
+        for size in INSERT_SIZES {
+            let parts = rows.chunks_exact(size);
+            rows = parts.remainder();
+            all.extend(parts);
+        }
+    }
+    all
+}
+
+/// Binds the [`ROW_VALUES`] of `row`.
+pub(super) fn bind_row(statement: Statement, row: &NewRow) -> Statement {
+    (statement.bind(row.event_id).bind(&*row.listener).bind(&*row.event_type))
+        .bind(row.key.as_deref())
+        .bind(row.ordered)
+        .bind(row.lane.index())
+        .bind(&*row.payload)
+        .bind(row.metadata.as_deref())
+        .bind(row.published_at)
+        .bind(row.due)
+}
+
+fn insertion<D: InTransaction + ?Sized>(tables: &Tables, rows: &[NewRow]) -> Statement {
+    const COLUMNS: usize = ROW_VALUES + 1;
     let parameter = |number| if D::NUMBERS_PARAMETERS { format!("${number}") } else { "?".into() };
     let tuple = |row| {
         Vec::from_iter((1..=COLUMNS).map(|column| parameter(row * COLUMNS + column))).join(", ")
@@ -169,27 +225,16 @@ pub(super) fn insertion<D: InTransaction + ?Sized>(tables: &Tables, rows: &[NewR
         tables.publication,
         Vec::from_iter((0..rows.len()).map(tuple)).join("), (")
     ));
-    rows.iter().fold(statement, |statement, row| {
-        (statement.bind(row.event_id).bind(&*row.listener).bind(&*row.event_type))
-            .bind(row.key.as_deref())
-            .bind(row.ordered)
-            .bind(row.lane.index())
-            .bind(&*row.payload)
-            .bind(row.metadata.as_deref())
-            .bind(row.published_at)
-            .bind(row.due)
-            .bind(row.due.map(|_| "TIME"))
-    })
+    rows.iter()
+        .fold(statement, |statement, row| bind_row(statement, row).bind(row.due.map(|_| "TIME")))
 }
 
 /// Divides `rows` into runs of at most about `bytes`, or of one row.
 pub(super) fn by_size(rows: &[NewRow], bytes: usize) -> Vec<&[NewRow]> {
-    let size =
-        |row: &NewRow| row.payload.len() + row.metadata.as_ref().map_or_default(String::len) + 2048;
     let mut so_far = 0;
     let fits = move |last: &NewRow, next: &NewRow| {
-        so_far += size(last);
-        let fits = so_far + size(next) <= bytes;
+        so_far += last.size();
+        let fits = so_far + next.size() <= bytes;
         so_far *= usize::from(fits);
         fits
     };

@@ -30,7 +30,7 @@ impl<DB: TestDatabase> Bench<DB> {
 
     /// Inserts a row of ten bytes for each key. They get the ids 1, 2 and so on.
     pub async fn insert(&self, keys: &[Option<&str>]) {
-        let (mut transaction, _permit) = self.store.begin(Begin::Application(None)).await.unwrap();
+        let (mut transaction, _permit) = self.store.begin(Begin::default()).await.unwrap();
         let rows = Vec::from_iter(keys.iter().map(|&key| self.row(key)));
         self.store.insert(DB::connection(&mut transaction), &rows, true).await.unwrap();
         self.store.commit(transaction).await.unwrap();
@@ -51,8 +51,42 @@ impl<DB: TestDatabase> Bench<DB> {
         }
     }
 
-    pub async fn complete(&self, ids: &[i64]) {
-        self.store.complete(ids, self.completion(CompletionMode::Update)).await.unwrap();
+    /// The rows with these ids, as a write names them.
+    pub async fn rows(&self, ids: &[i64]) -> Vec<RowId> {
+        let selection = Selection { ids: Some(ids.into()), ..Selection::default() };
+        let found = self.store.list(&selection, 0, ids.len()).await.unwrap();
+        let event_id =
+            |id| found.iter().find(|row| row.id == id).map_or_default(|row| row.event_id);
+        ids.iter().map(|&id| RowId { id, event_id: event_id(id) }).collect()
+    }
+
+    pub async fn complete(&self, ids: &[i64]) -> u64 {
+        let (rows, completion) = (self.rows(ids).await, self.completion(CompletionMode::Update));
+        self.store.complete(&rows, completion).await.unwrap()
+    }
+
+    pub async fn mark(&self, ids: &[i64]) {
+        self.store.mark_started(&self.rows(ids).await, self.now).await.unwrap();
+    }
+
+    pub async fn unmark(&self, ids: &[i64]) {
+        self.store.unmark_started(&self.rows(ids).await).await.unwrap();
+    }
+
+    pub fn handler(&self) -> Begin {
+        let run = HandlerRun { instance: self.instance, number: fastrand::u32(..), timeout: HOUR };
+        Begin { run: Some(run), ..Begin::default() }
+    }
+
+    pub async fn epoch(&self) -> Epoch {
+        self.store.survey(&[LISTENER]).await.unwrap()[0].epoch
+    }
+
+    /// Completes `rows` as a handler's transaction does.
+    pub async fn handle(&self, rows: &[RowId], mode: CompletionMode) -> Commit {
+        let epoch = self.epoch().await;
+        let (transaction, _permit) = self.store.begin(self.handler()).await.unwrap();
+        self.store.commit_handled(transaction, rows, epoch, self.completion(mode)).await.unwrap()
     }
 
     pub async fn read(&self, change: impl FnOnce(&mut Page)) -> Vec<Row> {
@@ -70,17 +104,18 @@ impl<DB: TestDatabase> Bench<DB> {
     }
 
     pub async fn park(&self, ids: &[i64]) {
-        self.record(Outcomes { parked: ids.into(), ..Outcomes::default() }).await;
+        self.record(Outcomes { parked: self.rows(ids).await, ..Outcomes::default() }).await;
     }
 
     pub async fn fail(&self, id: i64, retry: Retry) {
+        let row = self.rows(&[id]).await[0];
         let failure =
-            Failure { id, reason: "why".into(), retry, attempts: 3, failures: 2, crashes: 1 };
+            Failure { row, reason: "why".into(), retry, attempts: 3, failures: 2, crashes: 1 };
         self.record(Outcomes { failed: vec![failure], ..Outcomes::default() }).await;
     }
 
-    pub fn completion(&self, mode: CompletionMode) -> Completion {
-        Completion { mode, now: self.now }
+    pub fn completion(&self, mode: CompletionMode) -> Completion<'static> {
+        Completion { listener: LISTENER, mode, now: self.now }
     }
 
     pub async fn has_work(&self, at: SystemTime) -> bool {

@@ -64,19 +64,18 @@ pub(super) async fn the_inbox_keeps_what_was_committed_once<DB: TestDatabase>(be
     };
     store.remember(&records(&["a"])).await.unwrap();
     for (keys, added, commits) in [(["a", "A"], 1, true), (["b", "a "], 2, false)] {
-        let (mut transaction, _permit) =
-            store.begin(Begin::Handler { instance: bench.instance, timeout: HOUR }).await.unwrap();
+        let (mut transaction, _permit) = store.begin(bench.handler()).await.unwrap();
         assert_eq!(
             store.remember_in(DB::connection(&mut transaction), &records(&keys)).await.unwrap(),
             added
         );
         match commits {
-            true => assert!(
-                store
-                    .commit_handled(transaction, &[], bench.completion(CompletionMode::Update))
-                    .await
-                    .unwrap()
-            ),
+            true => {
+                let completion = bench.completion(CompletionMode::Update);
+                let commit =
+                    store.commit_handled(transaction, &[], Epoch::default(), completion).await;
+                assert_eq!(commit.unwrap(), Commit::Done);
+            }
             false => store.rollback(transaction).await.unwrap(),
         }
     }
@@ -85,7 +84,7 @@ pub(super) async fn the_inbox_keeps_what_was_committed_once<DB: TestDatabase>(be
     assert_eq!(seen, Seen { keys: ["a".into(), "A".into()].into(), paused: true });
 
     let failure = Failure {
-        id: 0,
+        row: RowId { id: 0, event_id: uuid::Uuid::nil() },
         reason: "why".into(),
         retry: Retry::Never,
         attempts: 1,
@@ -108,7 +107,7 @@ pub(super) async fn the_inbox_keeps_what_was_committed_once<DB: TestDatabase>(be
 pub(super) async fn a_calendar_turns_only_from_where_it_stands<DB: TestDatabase>(bench: Bench<DB>) {
     for (from, to, turns) in [("", "first", true), ("", "second", false), ("first", "third", true)]
     {
-        let (mut transaction, _permit) = bench.store.begin(Begin::Application(None)).await.unwrap();
+        let (mut transaction, _permit) = bench.store.begin(Begin::default()).await.unwrap();
         let turned =
             bench.store.turn_calendar(DB::connection(&mut transaction), LISTENER, from, to).await;
         assert_eq!(turned.unwrap(), turns);
@@ -124,17 +123,8 @@ pub(super) async fn a_handler_completes_its_rows_in_every_mode<DB: TestDatabase>
         (1..).zip([CompletionMode::Update, CompletionMode::Delete, CompletionMode::Archive])
     {
         // With the first row, the second try is for one that is finished.
-        for (ids, completes) in [([id].to_vec(), true), ([id, 4].to_vec(), false)] {
-            let begin = Begin::Handler { instance: bench.instance, timeout: HOUR };
-            let (transaction, _permit) = bench.store.begin(begin).await.unwrap();
-            assert_eq!(
-                bench
-                    .store
-                    .commit_handled(transaction, &ids, bench.completion(mode))
-                    .await
-                    .unwrap(),
-                completes
-            );
+        for (ids, commit) in [(vec![id], Commit::Done), (vec![id, 4], Commit::Unchanged)] {
+            assert_eq!(bench.handle(&bench.rows(&ids).await, mode).await, commit);
         }
     }
     let rows = Vec::from_iter(

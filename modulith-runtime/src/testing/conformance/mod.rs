@@ -37,6 +37,8 @@ pub async fn store<DB: TestDatabase>(server: &Server) {
         queue::rows_are_promoted_when_due_and_in_the_given_lanes,
         queue::a_sweep_finds_stalled_keys_and_unparking_goes_a_page_at_a_time,
         queue::an_id_is_never_used_again,
+        queue::no_write_changes_another_row_with_the_same_id,
+        queue::only_retries_that_failed_in_the_future_are_reset,
         queue::many_held_keys_and_long_queues_are_told_apart,
         queue::keys_differ_by_case_accents_and_trailing_spaces,
         bookkeeping::a_lane_has_one_owner_until_that_releases_it_or_is_evicted,

@@ -85,8 +85,8 @@ pub(super) async fn no_write_changes_a_finished_row<DB: TestDatabase>(bench: Ben
     let (before, ids) = (bench.all().await, [1, 2]);
 
     bench.park(&ids).await;
-    bench.store.mark_started(&ids, bench.now).await.unwrap();
-    bench.store.unmark_started(&ids).await.unwrap();
+    bench.mark(&ids).await;
+    bench.unmark(&ids).await;
     bench.complete(&ids).await;
     for id in ids {
         bench.fail(id, Retry::Now).await;
@@ -95,11 +95,7 @@ pub(super) async fn no_write_changes_a_finished_row<DB: TestDatabase>(bench: Ben
         assert_eq!(bench.store.change(&ids, change, bench.now).await.unwrap(), 0);
     }
     for mode in [CompletionMode::Update, CompletionMode::Delete, CompletionMode::Archive] {
-        let begin = Begin::Handler { instance: uuid::Uuid::nil(), timeout: HOUR };
-        let (transaction, _permit) = bench.store.begin(begin).await.unwrap();
-        assert!(
-            !bench.store.commit_handled(transaction, &ids, bench.completion(mode)).await.unwrap()
-        );
+        assert_eq!(bench.handle(&bench.rows(&ids).await, mode).await, Commit::Unchanged);
     }
     assert_eq!(bench.all().await, before);
 }
@@ -107,11 +103,11 @@ pub(super) async fn no_write_changes_a_finished_row<DB: TestDatabase>(bench: Ben
 pub(super) async fn writes_can_be_repeated<DB: TestDatabase>(bench: Bench<DB>) {
     bench.insert(&[None, None, None]).await;
     for _ in 0..2 {
-        bench.store.mark_started(&[1, 2], bench.now).await.unwrap();
+        bench.mark(&[1, 2]).await;
         bench.fail(3, Retry::Now).await;
     }
     for _ in 0..2 {
-        bench.store.unmark_started(&[2]).await.unwrap();
+        bench.unmark(&[2]).await;
     }
     let rows: Vec<_> = bench
         .read(|_| ())
@@ -125,10 +121,10 @@ pub(super) async fn writes_can_be_repeated<DB: TestDatabase>(bench: Bench<DB>) {
 pub(super) async fn a_late_write_cannot_free_an_abandoned_row<DB: TestDatabase>(bench: Bench<DB>) {
     bench.insert(&[A]).await;
     bench.fail(1, Retry::Never).await;
-    bench.store.mark_started(&[1], bench.now).await.unwrap();
+    bench.mark(&[1]).await;
     bench
         .record(Outcomes {
-            parked: vec![1],
+            parked: bench.rows(&[1]).await,
             unparked: vec!["a".into()],
             unpark_rows: 9,
             ..Outcomes::default()
@@ -190,7 +186,11 @@ pub(super) async fn a_sweep_finds_stalled_keys_and_unparking_goes_a_page_at_a_ti
 
 pub(super) async fn an_id_is_never_used_again<DB: TestDatabase>(bench: Bench<DB>) {
     bench.insert(&[None]).await;
-    bench.store.complete(&[1], bench.completion(CompletionMode::Delete)).await.unwrap();
+    bench
+        .store
+        .complete(&bench.rows(&[1]).await, bench.completion(CompletionMode::Delete))
+        .await
+        .unwrap();
     bench.insert(&[None]).await;
     assert_eq!(bench.ids(|_| ()).await, [2]);
 }
@@ -229,4 +229,48 @@ pub(super) async fn keys_differ_by_case_accents_and_trailing_spaces<DB: TestData
             .unwrap(),
         2
     );
+}
+
+pub(super) async fn no_write_changes_another_row_with_the_same_id<DB: TestDatabase>(
+    bench: Bench<DB>,
+) {
+    bench.insert(&[Some("a"), Some("a")]).await;
+    bench.mark(&[2]).await;
+    let before = bench.all().await;
+    let lost = [1, 2].map(|id| RowId { id, event_id: uuid::Uuid::now_v7() });
+    let failed = lost.map(|row| Failure {
+        row,
+        reason: "why".into(),
+        retry: Retry::Never,
+        attempts: 1,
+        failures: 1,
+        crashes: 0,
+    });
+    bench
+        .record(Outcomes { failed: failed.into(), parked: lost.into(), ..Outcomes::default() })
+        .await;
+    bench.store.mark_started(&lost, bench.now).await.unwrap();
+    bench.store.unmark_started(&lost).await.unwrap();
+    for mode in [CompletionMode::Update, CompletionMode::Delete, CompletionMode::Archive] {
+        assert_eq!(bench.store.complete(&lost, bench.completion(mode)).await.unwrap(), 0);
+        assert_eq!(bench.handle(&lost, mode).await, Commit::Unchanged);
+        let by_another = Completion { listener: "another", ..bench.completion(mode) };
+        assert_eq!(bench.store.complete(&bench.rows(&[1]).await, by_another).await.unwrap(), 0);
+    }
+    assert_eq!(bench.all().await, before);
+    assert_eq!(bench.complete(&[2, 1]).await, 2);
+}
+
+pub(super) async fn only_retries_that_failed_in_the_future_are_reset<DB: TestDatabase>(
+    mut bench: Bench<DB>,
+) {
+    let now = bench.now;
+    bench.insert(&[None, None, None]).await;
+    bench.fail(1, Retry::After(9 * HOUR)).await;
+    bench.now += 2 * HOUR;
+    bench.fail(2, Retry::After(HOUR)).await;
+    bench.fail(3, Retry::Never).await;
+    bench.store.reset_misdated(LISTENER, now + HOUR, now).await.unwrap();
+    let due = Vec::from_iter(bench.all().await.iter().map(|row| row.next_attempt_date));
+    assert_eq!(due, [Some(now + 9 * HOUR), Some(now), None]);
 }

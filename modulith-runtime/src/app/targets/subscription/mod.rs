@@ -8,15 +8,14 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use tokio::sync::OwnedSemaphorePermit;
 
 pub(in crate::app) use bodies::Bodies;
 
 use super::invoker::{Inputs, Invoker};
 use super::within;
-use crate::dispatcher::{Consumed, Counter, Delivered, Instance, Target, in_time};
+use crate::dispatcher::{Consumed, Counter, Delivered, Instance, PAUSED, Target};
 use crate::handler::{Fault, SubscriberDef, Verdict};
-use crate::publish::Handled;
+use crate::publish::{Handled, HandlerPermit};
 use crate::store::{InboxRecords, Row};
 use crate::transport::{Message, Transport};
 use crate::{BoxError, Database, Delivery, Metadata, limits};
@@ -44,14 +43,14 @@ pub(in crate::app) enum Origin {
 
 #[async_trait]
 impl<DB: Database> Target for SubscriptionTarget<DB> {
-    async fn reserve(&self, first: &Row) -> Option<OwnedSemaphorePermit> {
+    async fn reserve(&self, first: &Row) -> Option<HandlerPermit> {
         self.invoker.reserve(&self.subscriber(first)?.handler).await
     }
 
     async fn deliver(
         &self,
         rows: &[Row],
-        permit: Option<OwnedSemaphorePermit>,
+        permit: Option<HandlerPermit>,
     ) -> Result<Delivered, Fault> {
         let Some(subscriber) = self.subscriber(&rows[0]) else { return self.ignore(rows).await };
         let (inputs, records) = self.new_messages(subscriber, rows).await?;
@@ -59,16 +58,18 @@ impl<DB: Database> Target for SubscriptionTarget<DB> {
         if handled > 0 {
             match self.invoker.call(&subscriber.handler, &inputs, permit).await? {
                 Some(tx) => {
-                    let stored = rows.iter().filter(|_| self.origin == Origin::Store);
-                    let done =
-                        Handled { rows: stored.map(|row| row.id).collect(), inbox: Some(records) };
+                    let stored = if self.origin == Origin::Store { rows } else { &[] };
+                    let done = Handled::new(&self.listener, stored, Some(records));
                     match self.invoker.commit(tx, done).await? {
                         true => delivered = Delivered::Committed,
                         false => handled = 0,
                     }
                 }
                 None => {
-                    let remembered = in_time(self.instance().store.remember(&records)).await;
+                    let remembered = self
+                        .instance()
+                        .with_timeout(self.instance().store.remember(&records))
+                        .await;
                     remembered.map_err(|error| Fault::of(&error))?;
                 }
             }
@@ -81,7 +82,7 @@ impl<DB: Database> Target for SubscriptionTarget<DB> {
 
 impl<DB: Database> SubscriptionTarget<DB> {
     fn instance(&self) -> &Instance {
-        &self.invoker.shared.publisher.instance
+        self.invoker.instance()
     }
 
     fn subscriber(&self, row: &Row) -> Option<&'static SubscriberDef> {
@@ -109,13 +110,13 @@ impl<DB: Database> SubscriptionTarget<DB> {
             messages: read.iter().map(|(key, _, row)| (key.clone(), row.published_at)).collect(),
             now: self.instance().clock.now(),
         };
-        let seen = in_time(self.instance().store.seen(&records)).await;
+        let seen = self.instance().with_timeout(self.instance().store.seen(&records)).await;
         let mut seen = seen.map_err(|error| Fault::of(&error).with(Verdict::NotStarted))?;
         if seen.paused {
-            return Err(Fault::new(Verdict::NotStarted, "an operator has paused the subscription"));
+            return Err(Fault::new(Verdict::NotStarted, PAUSED));
         }
 
-        let mut inputs = Inputs::default();
+        let mut inputs = Inputs { are_messages: true, ..Inputs::default() };
         records.messages.clear();
         for (key, json, row) in read.into_iter().filter(|(key, ..)| seen.keys.insert(key.clone())) {
             records.messages.push((key, row.published_at));

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use uuid::Uuid;
 
 use super::{SubscriptionTarget, within};
-use crate::dispatcher::{Consumed, Subscribers, in_time};
+use crate::dispatcher::{Consumed, Subscribers};
 use crate::handler::{Fault, Verdict};
 use crate::store::{Failure, InboxRecords, NewRow, Row};
 use crate::transport::SUBSCRIPTION_LISTENER;
@@ -73,7 +73,8 @@ impl<DB: Database> SubscriptionTarget<DB> {
             messages: vec![(content.to_string(), row.published_at)],
             now: self.instance().clock.now(),
         };
-        in_time(self.instance().store.abandon(&stored, failure, &once))
+        self.instance()
+            .with_timeout(self.instance().store.abandon(&stored, failure, &once))
             .await
             .map_err(|error| Fault::of(&error))
     }

@@ -4,7 +4,7 @@ use std::sync::PoisonError;
 
 use super::{Origin, SubscriptionTarget};
 use crate::Database;
-use crate::dispatcher::{Consumed, Delivered, in_time};
+use crate::dispatcher::{Consumed, Delivered};
 use crate::handler::{Fault, Verdict};
 use crate::store::{Member, Row};
 
@@ -43,7 +43,7 @@ impl<DB: Database> SubscriptionTarget<DB> {
             return Ok(self.instance().members.borrow().iter().any(takes_it));
         }
         // A new type may come from an instance that has started since the last heartbeat.
-        let members = in_time(self.instance().store.members()).await;
+        let members = self.instance().with_timeout(self.instance().store.members()).await;
         let members = members.map_err(|error| Fault::of(&error).with(Verdict::NotStarted))?;
         if members.iter().any(takes_it) {
             return Ok(true);

@@ -5,7 +5,7 @@ use std::time::{Instant, SystemTime};
 
 use super::super::{Reply, Task};
 use super::Sabotage;
-use crate::store::{Lane, Lanes, Outcomes, Page, Place, Retry, Row, Survey, Sweep};
+use crate::store::{Epoch, Lane, Lanes, Outcomes, Page, Place, Retry, Row, RowId, Survey, Sweep};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum State {
@@ -17,7 +17,9 @@ pub enum State {
 }
 
 /// The committed rows of one listener.
+#[derive(Clone)]
 pub struct Database {
+    pub epoch: Epoch,
     pub rows: BTreeMap<i64, (Row, State)>,
     requeued: BTreeSet<i64>,
     pub paused: bool,
@@ -25,11 +27,12 @@ pub struct Database {
     sabotage: Option<Sabotage>,
 }
 
-pub fn new_row(id: i64, key: Option<&str>, payload: String) -> Row {
+pub fn new_row(RowId { id, event_id }: RowId, key: Option<&str>, payload: String) -> Row {
     Row {
         id,
         lane: key.map_or(Lane::new(id as u64), Lane::of_key),
-        event_id: uuid::Uuid::nil(),
+        event_id,
+        epoch: Epoch::default(),
         event_type: "Event".into(),
         key: key.map(Into::into),
         place: if key.is_some() { Place::Clear } else { Place::Unordered },
@@ -46,6 +49,7 @@ pub fn new_row(id: i64, key: Option<&str>, payload: String) -> Row {
 impl Database {
     pub fn new(sabotage: Option<Sabotage>) -> Self {
         Self {
+            epoch: Epoch::default(),
             rows: BTreeMap::new(),
             requeued: BTreeSet::new(),
             paused: false,
@@ -73,12 +77,14 @@ impl Database {
     }
 
     /// The row, if it may be written to.
-    pub fn writable(&mut self, id: i64) -> Option<&mut (Row, State)> {
+    pub fn writable(&mut self, RowId { id, event_id }: RowId) -> Option<&mut (Row, State)> {
         let careless = self.sabotage == Some(Sabotage::WritesToFinishedRows);
-        self.rows.get_mut(&id).filter(|(_, state)| careless || *state != State::Finished)
+        let by_id = self.sabotage == Some(Sabotage::MatchesByIdAlone);
+        let found = self.rows.get_mut(&id).filter(|(row, _)| by_id || row.event_id == event_id);
+        found.filter(|(_, state)| careless || *state != State::Finished)
     }
 
-    pub fn mark(&mut self, id: i64, started: bool) {
+    pub fn mark(&mut self, id: RowId, started: bool) {
         if let Some((row, State::Ready)) = self.writable(id) {
             row.started = started;
         }
@@ -86,6 +92,7 @@ impl Database {
 
     pub fn survey(&self) -> (Survey, Option<Instant>) {
         let survey = Survey {
+            epoch: self.epoch,
             paused: self.paused,
             revision: self.revision,
             ready: self.having(|state| state == State::Ready).next().is_some(),
@@ -160,7 +167,7 @@ impl Database {
             counts[row.lane.index()] += 1;
             if counts[row.lane.index()] <= page.per_lane && bytes < page.bytes {
                 bytes += row.payload.len();
-                rows.push(Row { place: self.place(row), ..row.clone() });
+                rows.push(Row { place: self.place(row), epoch: self.epoch, ..row.clone() });
             }
         }
         rows
@@ -178,11 +185,11 @@ impl Database {
 
     fn record(&mut self, outcomes: &Outcomes, now: Instant) {
         if self.sabotage != Some(Sabotage::ForgetsRequeuedRows) {
-            self.requeued.extend(outcomes.failed.iter().map(|failure| failure.id));
-            self.requeued.extend(&outcomes.parked);
+            self.requeued.extend(outcomes.failed.iter().map(|failure| failure.row.id));
+            self.requeued.extend(outcomes.parked.iter().map(|row| row.id));
         }
         for failure in &outcomes.failed {
-            if let Some((row, state)) = self.writable(failure.id) {
+            if let Some((row, state)) = self.writable(failure.row) {
                 (row.started, row.failures, row.crashes) =
                     (false, failure.failures, failure.crashes);
                 *state = match failure.retry {
@@ -206,7 +213,7 @@ impl Database {
         }
     }
 
-    pub fn complete(&mut self, ids: &[i64]) {
+    pub fn complete(&mut self, ids: &[RowId]) {
         for &id in ids {
             if let Some((_, state)) = self.writable(id) {
                 *state = State::Finished;

@@ -1,5 +1,5 @@
 //! Runs real schedulers against a model of the store, through seeded histories of crashes, freezes,
-//! takeovers, late commits, lost answers and operators' actions, and checks the guarantees.
+//! takeovers, late commits, lost commits, lost answers and operators' actions, and checks the guarantees.
 //!
 //! Each `Sabotage` takes one rule out of the store or the driver, to show that the checks notice.
 
@@ -27,6 +27,10 @@ enum Sabotage {
     SettlesUncommittedRows,
     /// A read misses a row that became ready again under its floor.
     ForgetsRequeuedRows,
+    /// A write names a row by its id alone.
+    MatchesByIdAlone,
+    /// The epoch stays the same when commits are lost.
+    HidesFailovers,
 }
 
 #[test]
@@ -49,6 +53,8 @@ fn taking_out_any_rule_breaks_a_guarantee() {
         (Sabotage::NoSweep, "never finished"),
         (Sabotage::SettlesUncommittedRows, "overtook"),
         (Sabotage::ForgetsRequeuedRows, "overtook"),
+        (Sabotage::MatchesByIdAlone, "without a run"),
+        (Sabotage::HidesFailovers, "overtook"),
     ] {
         let caught = (0..SEEDS).find(|&seed| {
             World::new(seed, Some(sabotage)).live().is_err_and(|it| it.contains(expected))

@@ -1,17 +1,21 @@
 //! Checks the guarantees from what a user could see: commits, runs and effects.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{HashMap, HashSet};
 
-use crate::store::Row;
+use crate::store::{Row, RowId};
 
 #[derive(Default)]
 pub struct Referee {
     /// For each row, the rows of its key that were committed before it was written.
-    predecessors: BTreeMap<i64, Vec<i64>>,
+    predecessors: HashMap<RowId, Vec<RowId>>,
     /// Rows that have succeeded or were discarded.
-    settled: BTreeSet<i64>,
-    /// Rows whose transaction has committed, or that were discarded.
-    spent: BTreeSet<i64>,
+    settled: HashSet<RowId>,
+    /// Rows that have succeeded with no transaction, which no loss of commits undoes.
+    handled: HashSet<RowId>,
+    /// Rows whose transaction has committed, or that were discarded. It is part of the database.
+    pub spent: HashSet<RowId>,
+    /// Rows that a failover has lost. They may still run from memory, but have no place in an order.
+    pub lost: HashSet<RowId>,
 }
 
 pub type Verdict = Result<(), String>;
@@ -19,36 +23,45 @@ pub type Verdict = Result<(), String>;
 impl Referee {
     pub fn written<'a>(&mut self, row: &Row, earlier: impl Iterator<Item = &'a Row>) {
         let of_its_key = earlier.filter(|other| other.key.is_some() && other.key == row.key);
-        self.predecessors.insert(row.id, of_its_key.map(|other| other.id).collect());
+        self.predecessors.insert(row.row_id(), of_its_key.map(Row::row_id).collect());
     }
 
     pub fn started(&self, batch: &[Row]) -> Verdict {
-        for (index, row) in batch.iter().enumerate() {
-            let is_through = |id: &&i64| {
-                self.settled.contains(id) || batch[..index].iter().any(|it| it.id == **id)
+        self.is_in_turn(batch, |row| self.settled.contains(row))
+    }
+
+    /// A transaction is about to commit for `batch`.
+    pub fn commits(&self, batch: &[Row]) -> Verdict {
+        self.is_in_turn(batch, |row| self.spent.contains(row) || self.handled.contains(row))
+    }
+
+    fn is_in_turn(&self, batch: &[Row], is_through: impl Fn(&RowId) -> bool) -> Verdict {
+        for (index, row) in
+            batch.iter().enumerate().filter(|(_, it)| !self.lost.contains(&it.row_id()))
+        {
+            let waits = |it: &&RowId| {
+                !is_through(it) && batch[..index].iter().all(|earlier| earlier.row_id() != **it)
             };
-            if let Some(waiting) = self.predecessors[&row.id].iter().find(|id| !is_through(id)) {
-                return Err(format!("row {} overtook row {waiting}", row.id));
+            if let Some(waiting) = self.predecessors[&row.row_id()].iter().find(waits) {
+                return Err(format!("row {} overtook row {}", row.id, waiting.id));
             }
         }
         Ok(())
     }
 
-    pub fn succeeded(&mut self, id: i64) {
-        self.settled.insert(id);
+    pub fn succeeded(&mut self, row: RowId) {
+        self.settled.insert(row);
+        self.handled.insert(row);
     }
 
     /// A transaction of this row committed, or an operator discarded it.
-    pub fn spent(&mut self, id: i64) -> Verdict {
-        self.settled.insert(id);
-        if self.spent.insert(id) { Ok(()) } else { Err(format!("row {id} took effect twice")) }
+    pub fn spend(&mut self, row: RowId) -> Verdict {
+        self.settled.insert(row);
+        self.spent.insert(row).ok_or_else(|| format!("row {} took effect twice", row.id))
     }
 
-    pub fn finished(&self, id: i64) -> Verdict {
-        if self.settled.contains(&id) {
-            Ok(())
-        } else {
-            Err(format!("row {id} was completed without a run"))
-        }
+    pub fn finished(&self, row: RowId) -> Verdict {
+        (self.spent.contains(&row) || self.handled.contains(&row))
+            .ok_or_else(|| format!("row {} was completed without a run", row.id))
     }
 }

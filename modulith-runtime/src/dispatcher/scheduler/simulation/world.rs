@@ -1,14 +1,15 @@
 //! The instances, publishers and operator of one history. Each step picks one thing to happen.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
-use super::super::{Batching, Caution, Outcome, Reply, Run, Scheduler, Settings, Task};
+use super::super::{Batching, Outcome, Reply, Run, Scheduler, Settings, Task};
 use super::Sabotage;
 use super::database::{Database, State, new_row};
 use super::referee::{Referee, Verdict};
-use crate::store::{Failure, Lane, Lanes, Retry, Row};
+use crate::store::{Epoch, Failure, Lane, Lanes, Retry, Row, RowId};
 
 const INSTANCES: usize = 3;
 const STORMY_STEPS: usize = 600;
@@ -27,9 +28,12 @@ pub struct World {
     database: Database,
     referee: Referee,
     last_id: i64,
+    events: u128,
+    /// The database, its effects and its last id, as a failover would bring them back.
+    replica: Option<(Database, HashSet<RowId>, i64)>,
     uncommitted: Vec<Vec<Row>>,
     /// Completions that the driver wrongly reported as done.
-    belated: Vec<Vec<i64>>,
+    belated: Vec<Vec<RowId>>,
     owners: [Option<usize>; Lane::COUNT],
     inherited: Lanes,
     instances: Vec<Instance>,
@@ -39,11 +43,11 @@ struct Instance {
     scheduler: Scheduler,
     runs: Vec<Run>,
     /// The rows that succeeded here.
-    handled: Vec<i64>,
+    handled: Vec<RowId>,
     /// The task under way, and its reply once the database has acted on it.
     task: Option<(Task, Option<Reply>)>,
     /// The completions under way, and whether the database has acted on them.
-    completing: Option<(Vec<i64>, bool)>,
+    completing: Option<(Vec<RowId>, bool)>,
     frozen: bool,
     evicted: bool,
 }
@@ -74,6 +78,8 @@ impl World {
             database: Database::new(sabotage),
             referee: Referee::default(),
             last_id: 0,
+            events: 0,
+            replica: None,
             uncommitted: Vec::new(),
             belated: Vec::new(),
             owners: [None; Lane::COUNT],
@@ -98,7 +104,11 @@ impl World {
                 self.database.rows.values_mut().find(|(_, state)| *state != State::Finished);
             match unfinished {
                 None => {
-                    return self.database.rows.keys().try_for_each(|&id| self.referee.finished(id));
+                    return self
+                        .database
+                        .rows
+                        .values()
+                        .try_for_each(|(row, _)| self.referee.finished(row.row_id()));
                 }
                 Some((row, state @ State::Abandoned)) => (row.crashes, *state) = (0, State::Ready),
                 Some(_) => self.step()?,
@@ -124,9 +134,27 @@ impl World {
             44 | 45 => self.evict(index),
             46 => self.database.paused = true,
             47..60 => self.database.paused = false,
+            60 | 61 => {
+                self.replica =
+                    Some((self.database.clone(), self.referee.spent.clone(), self.last_id))
+            }
+            62 => self.fail_over(),
             _ => {}
         }
         Ok(())
+    }
+
+    /// The instances notice nothing but the epoch, as behind a pooler.
+    fn fail_over(&mut self) {
+        let Some((database, spent, last_id)) = self.replica.take() else { return };
+        let is_hidden = self.sabotage == Some(Sabotage::HidesFailovers);
+        let epoch = Epoch(self.database.epoch.0 + i64::from(!is_hidden));
+        let lost = self.database.rows.iter().filter(|(id, _)| !database.rows.contains_key(id));
+        self.referee.lost.extend(lost.map(|(_, (row, _))| row.row_id()));
+        (self.database, self.referee.spent, self.last_id) = (database, spent, last_id);
+        self.database.epoch = epoch;
+        self.uncommitted.clear();
+        self.instances.iter_mut().for_each(|instance| instance.handled.clear());
     }
 
     fn step(&mut self) -> Verdict {
@@ -159,14 +187,14 @@ impl World {
         let mut commands = 0;
         while let Some(run) = scheduler.next_run(self.now) {
             self.referee.started(&run.rows)?;
-            if let Some(row) = run.rows.iter().find(|row| handled.contains(&row.id)) {
+            if let Some(row) = run.rows.iter().find(|row| handled.contains(&row.row_id())) {
                 return Err(format!(
                     "row {} ran again in the instance that had handled it",
                     row.id
                 ));
             }
-            if run.caution != Caution::None {
-                run.rows.iter().for_each(|row| self.database.mark(row.id, true));
+            if run.marks_first {
+                run.rows.iter().for_each(|row| self.database.mark(row.row_id(), true));
             }
             runs.push(run);
             commands += 1;
@@ -198,7 +226,7 @@ impl World {
         let Instance { scheduler, task: slot, .. } = &mut self.instances[index];
         let lost = self.stormy && self.random.u8(..25) == 0;
         match slot.take() {
-            Some(_) if lost => scheduler.replied(Reply::Failed, self.now),
+            Some(_) if lost => _ = scheduler.replied(Reply::Failed, self.now),
             Some((task, None)) => {
                 let reply = self.database.perform(&task, self.now);
                 *slot = Some((task, Some(reply)));
@@ -243,14 +271,18 @@ impl World {
             return Ok(());
         }
         let run = runs.swap_remove(self.random.usize(..runs.len()));
-        let ids: Vec<_> = run.rows.iter().map(|row| row.id).collect();
+        let ids: Vec<_> = run.rows.iter().map(Row::row_id).collect();
+        let is_current = run.rows[0].epoch == self.database.epoch;
         let outcome = if self.stormy && self.random.u8(..self.fail_one_in) == 0 {
             self.misfortune(&run)
         } else if self.random.bool() {
             ids.iter().for_each(|&id| self.referee.succeeded(id));
-            self.instances[index].handled.extend(&ids);
+            self.instances[index].handled.extend(ids.iter().filter(|_| is_current));
             Outcome::Handled
+        } else if !is_current && ids.iter().all(|&id| self.database.writable(id).is_some()) {
+            Outcome::Interrupted
         } else if ids.iter().all(|&id| self.database.writable(id).is_some()) {
+            self.referee.commits(&run.rows)?;
             for &id in &ids {
                 self.finish(id)?;
             }
@@ -268,37 +300,33 @@ impl World {
     }
 
     fn misfortune(&mut self, run: &Run) -> Outcome {
-        let Row { id, attempts, failures, crashes, .. } = run.rows[0];
+        let Row { attempts, failures, crashes, .. } = run.rows[0];
         let retry = match self.random.u8(..8) {
             0 => return Outcome::Interrupted,
             _ if run.rows.len() > 1 => return Outcome::BatchFailed,
             1 => Retry::Never,
             _ => Retry::After(Duration::from_millis(self.random.u64(..1500))),
         };
-        Outcome::Failed(Failure {
-            id,
-            reason: String::new(),
-            retry,
-            attempts,
-            failures: failures + 1,
-            crashes,
-        })
+        let (row, reason) = (run.rows[0].row_id(), String::new());
+        let failure = Failure { row, reason, retry, attempts, failures: failures + 1, crashes };
+        Outcome::Failed { failures: vec![failure], is_deferral: self.random.u8(..4) == 0 }
     }
 
-    fn finish(&mut self, id: i64) -> Verdict {
-        self.database.rows.get_mut(&id).unwrap().1 = State::Finished;
-        self.referee.spent(id)
+    fn finish(&mut self, row: RowId) -> Verdict {
+        self.database.rows.get_mut(&row.id).unwrap().1 = State::Finished;
+        self.referee.spend(row)
     }
 
     /// Draws ids for a transaction that commits later.
     fn write_rows(&mut self) {
         let mut rows: Vec<Row> = Vec::new();
         for _ in 0..self.random.usize(1..7) {
-            self.last_id += 1;
+            (self.last_id, self.events) = (self.last_id + 1, self.events + 1);
+            let id = RowId { id: self.last_id, event_id: uuid::Uuid::from_u128(self.events) };
             let key = Some(self.random.usize(..=self.keys))
                 .filter(|&key| key < self.keys)
                 .map(|key| key.to_string());
-            let row = new_row(self.last_id, key.as_deref(), "x".repeat(self.random.usize(1..8)));
+            let row = new_row(id, key.as_deref(), "x".repeat(self.random.usize(1..8)));
             self.referee
                 .written(&row, self.database.rows.values().map(|(row, _)| row).chain(&rows));
             rows.push(row);
@@ -344,7 +372,7 @@ impl World {
             }
             _ => {
                 self.database.revision += 1;
-                self.finish(id)
+                self.finish(self.database.rows[&id].0.row_id())
             }
         }
     }

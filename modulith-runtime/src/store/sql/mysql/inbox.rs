@@ -4,9 +4,10 @@ use async_trait::async_trait;
 
 use super::MySqlDialect;
 use super::text::{list, literal};
+use super::transactions::remembering;
 use crate::Result;
 use crate::store::sql::inbox::{abandoning, forgotten, seen};
-use crate::store::sql::transactions::InTransaction;
+
 use crate::store::sql::{Access, Dialect, SqlStore, Statement};
 use crate::store::{Failure, Forget, Inbox, InboxRecords, NewRow, Seen};
 
@@ -26,17 +27,12 @@ impl Inbox for SqlStore<MySqlDialect> {
     }
 
     async fn remember(&self, records: &InboxRecords) -> Result<()> {
-        self.dialect
-            .write(Access::Direct, vec![MySqlDialect::remembering(&self.tables, records)])
-            .await
-            .map(drop)
+        self.dialect.write(Access::Direct, vec![remembering(&self.tables, records)]).await.map(drop)
     }
 
     async fn abandon(&self, row: &NewRow, failure: &Failure, once: &InboxRecords) -> Result<()> {
-        let statements = vec![
-            abandoning(&self.tables, row, failure, once),
-            MySqlDialect::remembering(&self.tables, once),
-        ];
+        let statements =
+            vec![abandoning(&self.tables, row, failure, once), remembering(&self.tables, once)];
         self.dialect.write(Access::Direct, statements).await.map(drop)
     }
 

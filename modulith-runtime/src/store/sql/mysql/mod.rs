@@ -8,30 +8,44 @@ mod snapshot;
 mod text;
 mod transactions;
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use sqlx::mysql::MySqlRow;
-use sqlx::{AssertSqlSafe, Connection, Executor, MySql, MySqlPool};
+use sqlx::{AssertSqlSafe, Connection, Executor, MySql, MySqlConnection, MySqlPool};
 
 use text::{Script, list, literal, render};
 #[cfg(feature = "sea-orm")]
 pub(super) use text::{render as as_text, with_parameters};
 
-use super::connections::{Connections, pool_like};
+use super::connections::{Connections, Job, close_read_only};
 use super::migrations::{create_version_table, select_version};
-use super::{Access, Columns, Dialect, SqlStore, Statement, Tables, Written};
+use super::{
+    Access, Columns, Dialect, Located, Migration, SqlStore, Statement, Tables, Written, pool_like,
+};
 use crate::operations::Status;
-use crate::store::{Completion, Database, Pool};
+use crate::store::{Completion, Database, Pool, READ_ONLY, RowId};
+use crate::timeout::with_timeout;
 use crate::{CompletionMode, Config, Error, Result};
 
 const ENGINE_CONNECTIONS: usize = 4;
 const OPERATOR_CONNECTIONS: usize = 3;
 const NO_SUCH_TABLE: u16 = 1146;
 
+/// The upper bits of these numbers are the server's id and the second in which it started.
+const EPOCH: &str = "CAST(uuid_short() >> 24 AS SIGNED)";
+/// Gives a row if the session takes no writes. MySQL and MariaDB name the last two differently.
+const READ_ONLY_SETTINGS: &str = "SHOW SESSION VARIABLES WHERE value <> 'OFF' AND variable_name IN \
+    ('read_only', 'innodb_read_only', 'transaction_read_only', 'tx_read_only')";
+/// Whether a row is among those that `Statement::bind_rows` has bound as `$1` and `$2`.
+const IS_AMONG_ROWS: &str = "id IN ($1) AND event_id IN ($2)";
+
 pub struct MySqlDialect {
     pool: MySqlPool,
     engine: Connections<MySql>,
     lease: Connections<MySql>,
     operator: Connections<MySql>,
+    timeout: Duration,
 }
 
 impl Pool for MySqlPool {
@@ -51,11 +65,12 @@ impl Database for MySql {
     }
 
     fn store(pool: MySqlPool, config: &Config) -> Result<Self::Store> {
-        let connections = |most| Connections::new(pool.clone(), most);
+        let timeout = config.long_timeout();
+        let connections = |most| Connections::new(pool.clone(), most, timeout);
         let (engine, lease, operator) =
             (connections(ENGINE_CONNECTIONS), connections(1), connections(OPERATOR_CONNECTIONS));
         Ok(SqlStore::new(
-            MySqlDialect { pool, engine, lease, operator },
+            MySqlDialect { pool, engine, lease, operator, timeout },
             Tables::without_schema(config, Self::NAME)?,
         ))
     }
@@ -77,7 +92,8 @@ impl MySqlDialect {
 impl Dialect for MySqlDialect {
     type Row = MySqlRow;
 
-    const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+    const MIGRATIONS: &[Migration] =
+        &[Migration { script: include_str!("migrations/1.sql"), is_breaking: true }];
     const INTEGER: &str = "SIGNED";
 
     fn among(column: &str, parameter: &str) -> String {
@@ -125,14 +141,15 @@ impl Dialect for MySqlDialect {
     }
 
     /// On a small table MySQL would rather scan, and in a handler's transaction lock every row.
-    fn complete(tables: &Tables, ids: &[i64], completion: Completion) -> Vec<Statement> {
+    fn complete(tables: &Tables, rows: &[RowId], completion: Completion<'_>) -> Vec<Statement> {
         let by_id = format!("{} AS done FORCE INDEX (PRIMARY)", tables.publication);
-        let (incomplete, completed) =
-            ("id IN ($1) AND completion_date IS NULL", "id IN ($1) AND status = 'COMPLETED'");
+        let ours = format!("{IS_AMONG_ROWS} AND listener_id = {}", literal(completion.listener));
+        let [incomplete, completed] = ["completion_date IS NULL", "status = 'COMPLETED'"]
+            .map(|it| format!("{ours} AND {it}"));
         // Assignments see those before them, so the status comes last.
         let update = format!(
             "UPDATE {by_id} SET completion_attempts = completion_attempts + (status <> 'PROCESSING'), \
-             completion_date = $2, waits_for = NULL, status = 'COMPLETED' WHERE {incomplete}"
+             completion_date = $3, waits_for = NULL, status = 'COMPLETED' WHERE {incomplete}"
         );
         let statements = match completion.mode {
             CompletionMode::Update => vec![update],
@@ -145,7 +162,7 @@ impl Dialect for MySqlDialect {
         };
         statements
             .into_iter()
-            .map(|sql| Statement::new(sql).bind(ids).bind(completion.now))
+            .map(|sql| Statement::new(sql).bind_rows(rows).bind(completion.now))
             .collect()
     }
 
@@ -157,25 +174,52 @@ impl Dialect for MySqlDialect {
         self.run(access, statements.iter().map(render).collect()).await
     }
 
-    async fn version(&self, tables: &Tables) -> Result<usize> {
-        let mut connection = self.pool.acquire().await?;
-        let settings = connection
-            .fetch_one("SELECT @@character_set_results = 'utf8mb4' AND @@autocommit")
-            .await?;
-        if settings.stored_text(0)? != Some("1") {
-            let fix = "leave sqlx's `charset` as it is, and turn `autocommit` on";
-            return Err(Error::Schema(format!(
-                "modulith needs connections in utf8mb4 and with autocommit; {fix}"
-            )));
+    async fn version(&self, tables: &Located) -> Result<usize> {
+        with_timeout(self.timeout, async {
+            let mut connection = self.pool.acquire().await?;
+            let facts = "SELECT @@character_set_results = 'utf8mb4' AND @@autocommit, database()";
+            let facts = connection.fetch_one(facts).await?;
+            if facts.stored_text(0)? != Some("1") {
+                let fix = "leave sqlx's `charset` as it is, and turn `autocommit` on";
+                return Err(Error::Schema(format!(
+                    "modulith needs connections in utf8mb4 and with autocommit; {fix}"
+                )));
+            }
+            if let Some(database) = facts.stored_text(1)? {
+                tables.locate(&format!("`{}`", database.replace('`', "``")));
+            }
+            let version = connection.fetch_one(AssertSqlSafe(select_version::<Self>(tables)));
+            match version.await.map_err(Error::from) {
+                Err(error) if text::has_number(&error, NO_SUCH_TABLE) => Ok(0),
+                row => Ok(row?.count(0)? as usize),
+            }
+        })
+        .await
+    }
+
+    async fn faults(&self, tables: &Tables) -> Result<Vec<String>> {
+        let names = ["event_publication", "event_publication_archive", "modulith_inbox"];
+        let names = names.map(|name| format!("{}{name}", tables.prefix));
+        let engines = format!(
+            "SELECT concat('`', table_name, '` has no transactions; run `ALTER TABLE ', table_name, \
+                 ' ENGINE = InnoDB`') FROM information_schema.tables WHERE table_schema = database() \
+                 AND table_name IN ('{}') AND engine <> 'InnoDB'",
+            names.join("', '")
+        );
+        let engines = self.run(Access::Direct, vec![engines]).await?.rows;
+        let is_read_only = !self.engine.run(&IsWritable).await?;
+        engines
+            .iter()
+            .map(|row| row.text(0))
+            .chain(is_read_only.then(|| Ok(READ_ONLY.into())))
+            .collect()
+    }
+
+    async fn close_read_only_connections(&self) -> Result<()> {
+        for connections in [&self.engine, &self.lease, &self.operator] {
+            connections.close_read_only(&IsWritable).await;
         }
-        match connection
-            .fetch_one(AssertSqlSafe(select_version::<Self>(tables)))
-            .await
-            .map_err(Error::from)
-        {
-            Err(error) if text::has_number(&error, NO_SUCH_TABLE) => Ok(0),
-            row => Ok(row?.count(0)? as usize),
-        }
+        close_read_only(&self.pool, &IsWritable).await
     }
 
     /// On a connection of its own, whose end frees the lock.
@@ -206,5 +250,16 @@ impl Dialect for MySqlDialect {
             connection.execute(AssertSqlSafe(script)).await?;
         }
         Ok(connection.close().await?)
+    }
+}
+
+struct IsWritable;
+
+#[async_trait]
+impl Job<MySql> for IsWritable {
+    type Output = bool;
+
+    async fn run(&self, connection: &mut MySqlConnection) -> Result<bool> {
+        Ok(connection.fetch_all(READ_ONLY_SETTINGS).await?.is_empty())
     }
 }

@@ -11,7 +11,7 @@ use crate::Result;
 use crate::store::sql::rows::{MARK, UNMARK, lane, waits_after};
 use crate::store::sql::{Access, Columns, Dialect, SqlStore};
 use crate::store::{
-    Completion, Failure, Lanes, Outcomes, Page, Promoted, Queue, Row, Survey, Sweep,
+    Completion, Failure, Lanes, Outcomes, Page, Promoted, Queue, Row, RowId, Survey, Sweep,
 };
 
 /// With the longest errors or keys, so many statements stay within MariaDB's packets.
@@ -25,19 +25,25 @@ impl SqlStore<MySqlDialect> {
         )
     }
 
+    fn update_rows(&self, rows: &[RowId], assignments: &str, condition: &str) -> String {
+        let event_ids = list(rows.iter().map(|row| row.event_id));
+        let ids = Vec::from_iter(rows.iter().map(|row| row.id));
+        self.update(&ids, assignments, &format!("event_id IN ({event_ids}) AND {condition}"))
+    }
+
     fn fail(&self, failure: &Failure, now: SystemTime) -> String {
-        let (Failure { id, reason, attempts, failures, crashes, .. }, (status, waits_for, due)) =
+        let (Failure { row, reason, attempts, failures, crashes, .. }, (status, waits_for, due)) =
             (failure, waits_after(failure, now));
         let assignments = format!(
             "status = '{status}', waits_for = {}, next_attempt_date = {}, last_error = {}, \
              completion_attempts = {attempts}, failures = {failures}, crashes = {crashes}, \
-             first_failure_date = coalesce(first_failure_date, {})",
+             processing_date = {3}, first_failure_date = coalesce(first_failure_date, {})",
             literal(waits_for),
             literal(due),
             literal(reason.as_str()),
             literal(now)
         );
-        self.update(&[*id], &assignments, "queue IS NOT NULL")
+        self.update_rows(&[*row], &assignments, "queue IS NOT NULL")
     }
 
     fn unpark(&self, listener: &str, key: &str, rows: usize) -> String {
@@ -66,7 +72,7 @@ impl Queue for SqlStore<MySqlDialect> {
         let mut statements = Vec::from_iter(failed.iter().map(|failure| self.fail(failure, now)));
         statements.extend(
             (!parked.is_empty())
-                .then(|| self.update(parked, "waits_for = 'KEY'", "queue = 'READY'")),
+                .then(|| self.update_rows(parked, "waits_for = 'KEY'", "queue = 'READY'")),
         );
         statements.extend(unparked.iter().map(|key| self.unpark(listener, key, *unpark_rows)));
         for part in statements.chunks(STATEMENTS) {
@@ -75,25 +81,35 @@ impl Queue for SqlStore<MySqlDialect> {
         Ok(())
     }
 
-    async fn complete(&self, ids: &[i64], completion: Completion) -> Result<()> {
-        self.dialect
-            .write(Access::Direct, MySqlDialect::complete(&self.tables, ids, completion))
-            .await
-            .map(drop)
+    async fn complete(&self, rows: &[RowId], completion: Completion<'_>) -> Result<u64> {
+        let statements = MySqlDialect::complete(&self.tables, rows, completion);
+        self.dialect.write(Access::Direct, statements).await?.count()
     }
 
-    async fn mark_started(&self, ids: &[i64], now: SystemTime) -> Result<()> {
+    async fn mark_started(&self, rows: &[RowId], now: SystemTime) -> Result<()> {
         let assignments = format!("{MARK}, processing_date = {}", literal(now));
-        self.write(vec![self.update(
-            ids,
-            &assignments,
-            "queue = 'READY' AND status <> 'PROCESSING'",
+        let unmarked = "queue = 'READY' AND status <> 'PROCESSING'";
+        self.write(vec![self.update_rows(rows, &assignments, unmarked)]).await
+    }
+
+    async fn unmark_started(&self, rows: &[RowId]) -> Result<()> {
+        self.write(vec![self.update_rows(rows, UNMARK, "status = 'PROCESSING'")]).await
+    }
+
+    async fn reset_misdated(
+        &self,
+        listener: &str,
+        latest: SystemTime,
+        now: SystemTime,
+    ) -> Result<()> {
+        let [listener, latest, now] = [literal(listener), literal(latest), literal(now)];
+        self.write(vec![format!(
+            "UPDATE {} FORCE INDEX (by_failure) SET next_attempt_date = {now}, processing_date = {now} \
+             WHERE failure = 'FAILED' AND listener_id = {listener} AND waits_for = 'TIME' \
+             AND processing_date > {latest}",
+            self.tables.publication
         )])
         .await
-    }
-
-    async fn unmark_started(&self, ids: &[i64]) -> Result<()> {
-        self.write(vec![self.update(ids, UNMARK, "status = 'PROCESSING'")]).await
     }
 
     async fn promote(

@@ -7,21 +7,26 @@ use async_trait::async_trait;
 use sqlx::mysql::MySqlRow;
 use sqlx::{AssertSqlSafe, Executor, MySql, MySqlConnection};
 
+use super::EPOCH;
 use super::text::{list, literal};
 use crate::Result;
 use crate::store::sql::connections::Job;
 use crate::store::sql::rows::{lane, ready_row};
 use crate::store::sql::{Columns, Tables};
-use crate::store::{Candidate, Hold, Lane, Page, Row, Snapshot, Survey, Sweep};
+use crate::store::{Candidate, Epoch, Hold, Lane, Page, Row, Snapshot, Survey, Sweep};
 
-const BEGIN: &str =
-    "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION READ ONLY; ";
+fn begin() -> String {
+    format!(
+        "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION READ ONLY; \
+         SET @modulith_epoch = {EPOCH}; "
+    )
+}
 
 pub(super) struct Reader<'a> {
     connection: &'a mut MySqlConnection,
     tables: &'a Tables,
     /// It shares the first query's round trip.
-    begin: &'static str,
+    begin: String,
 }
 
 /// Makes a [`Job`] of each of the snapshot's provided methods.
@@ -35,7 +40,7 @@ macro_rules! jobs {
 
             async fn run(&self, connection: &mut MySqlConnection) -> Result<$output> {
                 let Self(tables, $($argument),*) = *self;
-                let output = Reader { connection, tables, begin: BEGIN }.$method($($argument),*).await?;
+                let output = Reader { connection, tables, begin: begin() }.$method($($argument),*).await?;
                 connection.execute("COMMIT").await?;
                 Ok(output)
             }
@@ -52,10 +57,7 @@ jobs! {
 
 impl Reader<'_> {
     async fn query(&mut self, sql: String) -> Result<Vec<MySqlRow>> {
-        Ok(self
-            .connection
-            .fetch_all(AssertSqlSafe(std::mem::take(&mut self.begin).to_owned() + &sql))
-            .await?)
+        Ok(self.connection.fetch_all(AssertSqlSafe(std::mem::take(&mut self.begin) + &sql)).await?)
     }
 }
 
@@ -94,7 +96,7 @@ impl Snapshot for Reader<'_> {
         });
         let sql = format!(
             "SELECT id, lane, event_id, event_type, ordering_key, serialized_event, metadata, publication_date, \
-             status = 'PROCESSING', completion_attempts, failures, crashes, IF(ordered, 'clear', NULL) \
+             status = 'PROCESSING', completion_attempts, failures, crashes, IF(ordered, 'clear', NULL), @modulith_epoch \
              FROM (SELECT id AS chosen, sum(bytes) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) - bytes AS bytes_before \
              FROM ({}) AS fronts) AS page STRAIGHT_JOIN {} FORCE INDEX (PRIMARY) ON id = chosen \
              WHERE bytes_before < {} AND (SELECT NOT paused FROM {} AS known WHERE known.id = {})",
@@ -160,7 +162,7 @@ impl Snapshot for Reader<'_> {
             format!("EXISTS (SELECT 1 FROM {table} FORCE INDEX (by_queue) WHERE queue = '{queue}' AND listener_id = known.id)")
         });
         let sql = format!(
-            "SELECT id, paused, revision, {ready}, {parked}, {timed} FROM {} AS known WHERE id IN ({})",
+            "SELECT id, paused, revision, {ready}, {parked}, {timed}, @modulith_epoch FROM {} AS known WHERE id IN ({})",
             self.tables.listener,
             list(listeners.iter().copied())
         );
@@ -178,6 +180,7 @@ impl Snapshot for Reader<'_> {
                 ready: row.flag(3)?,
                 parked: row.flag(4)?,
                 next_due: None,
+                epoch: Epoch(row.int(6)?),
             });
         }
         if !timed.is_empty() {

@@ -46,7 +46,7 @@ pub(in crate::store::sql) fn with_parameters(
     let mut parameters = Vec::new();
     let sql = statement.substitute(|_, value| {
         parameters.push(match value {
-            Value::Ints(_) => return spell(value),
+            Value::Ints(_) | Value::Uuids(_) => return spell(value),
             Value::Bool(flag) => Some(u8::from(*flag).to_string()),
             Value::Int(number) => Some(number.to_string()),
             Value::Text(text) => text.clone(),
@@ -78,6 +78,7 @@ fn spell(value: &Value) -> String {
         }
         Value::Date(Some(date)) => format!("'{}'", datetime(*date)),
         Value::Uuid(id) => format!("'{id}'"),
+        Value::Uuids(ids) => list(ids.iter().copied()),
     }
 }
 

@@ -9,17 +9,13 @@ use crate::store::sql::statement::{Statement, Value, date_text, escape};
 use crate::store::sql::{Access, SqlStore, Tables};
 use crate::store::{Failure, Forget, Inbox, InboxRecords, NewRow, Seen};
 
-/// Inserts the records that are new, if `condition` holds.
-pub fn remembering<D: PartialIndexes>(
-    tables: &Tables,
-    records: &InboxRecords,
-    condition: &str,
-) -> Statement {
+/// Inserts the records that are new.
+pub fn remembering<D: PartialIndexes>(tables: &Tables, records: &InboxRecords) -> Statement {
     // In one order everywhere, so that two batches cannot wait for each other.
     let sql = format!(
         "INSERT INTO {} (subscriber, message_key, publication_date, listener_id, completion_date) \
          SELECT $1, item.value ->> 0, CAST(item.value ->> 1 AS {}), $3, $4 FROM {} \
-         WHERE {condition} ORDER BY 2 ON CONFLICT DO NOTHING",
+         WHERE TRUE ORDER BY 2 ON CONFLICT DO NOTHING",
         tables.inbox,
         D::DATE,
         D::each("$2"),
@@ -28,7 +24,7 @@ pub fn remembering<D: PartialIndexes>(
 }
 
 /// Binds the subscriber, the messages and the listener.
-fn about(sql: String, records: &InboxRecords) -> Statement {
+pub fn about(sql: String, records: &InboxRecords) -> Statement {
     let messages = records.messages.iter().map(|(key, date)| (escape(key), date_text(*date)));
     Statement::new(sql)
         .bind(&*records.subscriber)
@@ -53,7 +49,7 @@ impl<D: PartialIndexes> Inbox for SqlStore<D> {
 
     async fn remember(&self, records: &InboxRecords) -> Result<()> {
         self.dialect
-            .write(Access::Direct, vec![remembering::<D>(&self.tables, records, "TRUE")])
+            .write(Access::Direct, vec![remembering::<D>(&self.tables, records)])
             .await
             .map(drop)
     }
@@ -64,7 +60,7 @@ impl<D: PartialIndexes> Inbox for SqlStore<D> {
                 Access::Direct,
                 vec![
                     abandoning(&self.tables, row, failure, once),
-                    remembering::<D>(&self.tables, once, "TRUE"),
+                    remembering::<D>(&self.tables, once),
                 ],
             )
             .await

@@ -11,6 +11,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use uuid::Uuid;
 
+#[cfg(feature = "postgres")]
+pub(super) use inbox::about as about_records;
+#[cfg(feature = "sqlite")]
 pub(super) use inbox::remembering;
 pub(super) use index::listeners_with_rows;
 #[cfg(feature = "sqlite")]
@@ -25,6 +28,8 @@ use crate::store::Hint;
 pub trait PartialIndexes: Dialect {
     /// The type of a date column.
     const DATE: &str;
+    /// The type of an event's id.
+    const UUID: &str;
     /// Whether, as far as SQL can tell, the lease of a row of the instance table holds.
     const LEASE_HOLDS: &str;
 
@@ -36,6 +41,12 @@ pub trait PartialIndexes: Dialect {
 
     /// The condition that `id` is among those that `subquery` yields for any `item` of `parameter`.
     fn among_each(tables: &Tables, parameter: &str, subquery: &str) -> String;
+
+    /// Whether a row is among those that `Statement::bind_rows` has bound as `$1` and `$2`.
+    const IS_AMONG_ROWS: &str;
+
+    /// An expression for the current [`Epoch`](crate::store::Epoch).
+    fn epoch(tables: &Tables) -> String;
 
     /// Reads ready rows. Its parameters and columns are those that `queue` binds and decodes.
     fn read(tables: &Tables) -> String;

@@ -12,13 +12,14 @@ use std::time::SystemTime;
 use async_trait::async_trait;
 
 use super::PartialIndexes;
-use super::index::{BLOCKING, Index, PARKED, READY, TIMED, of_key};
+use super::index::{BLOCKING, FAILED, Index, PARKED, READY, TIMED, of_key};
 use crate::Result;
 use crate::store::sql::rows::{MARK, UNMARK, lane, ready_row, waits_after};
 use crate::store::sql::statement::{Columns, Statement, Value, date_text, escape};
 use crate::store::sql::{Access, SqlStore};
 use crate::store::{
-    Completion, Failure, Lane, Lanes, Outcomes, Page, Promoted, Queue, Row, Survey, Sweep,
+    Completion, Epoch, Failure, Lane, Lanes, Outcomes, Page, Promoted, Queue, Row, RowId, Survey,
+    Sweep,
 };
 
 const STILL_READY: &str = "completion_date IS NULL AND coalesce(waits_for, '') = ''";
@@ -79,32 +80,36 @@ impl<D: PartialIndexes> SqlStore<D> {
     fn fail(&self, failures: &[Failure], now: SystemTime) -> Statement {
         let items = failures.iter().map(|failure| {
             let (status, waits_for, due) = waits_after(failure, now);
-            let Failure { id, reason, attempts, failures, crashes, .. } = failure;
-            (id, status, waits_for, due.map(date_text), escape(reason), attempts, failures, crashes)
+            let Failure { row, reason, attempts, failures, crashes, .. } = failure;
+            let (due, reason) = (due.map(date_text), escape(reason));
+            (row.id, status, waits_for, due, reason, attempts, failures, crashes, row.event_id)
         });
         let sql = format!(
             "UPDATE {} AS failed SET requeued = TRUE, status = item.value ->> 1, waits_for = item.value ->> 2, \
              next_attempt_date = CAST(item.value ->> 3 AS {}), last_error = item.value ->> 4, \
-             first_failure_date = coalesce(first_failure_date, $3), completion_attempts = CAST(item.value ->> 5 AS BIGINT), \
+             processing_date = $3, first_failure_date = coalesce(first_failure_date, $3), \
+             completion_attempts = CAST(item.value ->> 5 AS BIGINT), \
              failures = CAST(item.value ->> 6 AS BIGINT), crashes = CAST(item.value ->> 7 AS BIGINT) \
-             FROM {} WHERE failed.id = CAST(item.value ->> 0 AS BIGINT) AND {} AND completion_date IS NULL",
+             FROM {} WHERE failed.id = CAST(item.value ->> 0 AS BIGINT) AND {} AND completion_date IS NULL \
+             AND (event_id = CAST(item.value ->> 8 AS {})) IS TRUE",
             self.tables.publication,
             D::DATE,
             D::each("$1"),
             D::among("failed.id", "$2"),
+            D::UUID,
         );
         Statement::new(sql)
             .bind(Value::items(items))
-            .bind(Value::Ints(failures.iter().map(|it| it.id).collect()))
+            .bind(Value::Ints(failures.iter().map(|it| it.row.id).collect()))
             .bind(now)
     }
 
-    fn park(&self, ids: &[i64]) -> Statement {
-        let (table, among) = (&self.tables.publication, D::among("id", "$1"));
+    fn park(&self, rows: &[RowId]) -> Statement {
+        let (table, among) = (&self.tables.publication, D::IS_AMONG_ROWS);
         Statement::new(format!(
             "UPDATE {table} SET requeued = TRUE, waits_for = 'KEY' WHERE {among} AND {STILL_READY}"
         ))
-        .bind(ids)
+        .bind_rows(rows)
     }
 
     fn unpark(&self, listener: &str, outcomes: &Outcomes) -> Statement {
@@ -170,32 +175,52 @@ impl<D: PartialIndexes> Queue for SqlStore<D> {
         self.dialect.write(Access::Engine, statements).await.map(drop)
     }
 
-    async fn complete(&self, ids: &[i64], completion: Completion) -> Result<()> {
+    async fn complete(&self, rows: &[RowId], completion: Completion<'_>) -> Result<u64> {
         self.dialect
-            .write(Access::Direct, D::complete(&self.tables, ids, completion))
-            .await
-            .map(drop)
+            .write(Access::Direct, D::complete(&self.tables, rows, completion))
+            .await?
+            .count()
     }
 
-    async fn mark_started(&self, ids: &[i64], now: SystemTime) -> Result<()> {
+    async fn mark_started(&self, rows: &[RowId], now: SystemTime) -> Result<()> {
         let sql = format!(
-            "UPDATE {} SET {MARK}, processing_date = $2 WHERE {} AND {STILL_READY} AND status <> 'PROCESSING'",
+            "UPDATE {} SET {MARK}, processing_date = $3 WHERE {} AND {STILL_READY} AND status <> 'PROCESSING'",
             self.tables.publication,
-            D::among("id", "$1")
+            D::IS_AMONG_ROWS
         );
-        self.dialect
-            .write(Access::Engine, vec![Statement::new(sql).bind(ids).bind(now)])
-            .await
-            .map(drop)
+        let statement = Statement::new(sql).bind_rows(rows).bind(now);
+        self.dialect.write(Access::Engine, vec![statement]).await.map(drop)
     }
 
-    async fn unmark_started(&self, ids: &[i64]) -> Result<()> {
+    async fn unmark_started(&self, rows: &[RowId]) -> Result<()> {
         let sql = format!(
             "UPDATE {} SET {UNMARK} WHERE {} AND status = 'PROCESSING'",
             self.tables.publication,
-            D::among("id", "$1")
+            D::IS_AMONG_ROWS
         );
-        self.dialect.write(Access::Engine, vec![Statement::new(sql).bind(ids)]).await.map(drop)
+        self.dialect
+            .write(Access::Engine, vec![Statement::new(sql).bind_rows(rows)])
+            .await
+            .map(drop)
+    }
+
+    async fn reset_misdated(
+        &self,
+        listener: &str,
+        latest: SystemTime,
+        now: SystemTime,
+    ) -> Result<()> {
+        let misdated =
+            "listener_id = $1 AND status BETWEEN 'FAILED' AND 'FAILED' AND processing_date > $2";
+        let misdated = FAILED.front::<D>(&self.tables, "id", misdated, "$4");
+        let sql = format!(
+            "UPDATE {} SET next_attempt_date = $3, processing_date = $3 \
+             WHERE {} AND coalesce(waits_for, '') = 'TIME'",
+            self.tables.publication,
+            D::among_each(&self.tables, "'[0]'", &misdated)
+        );
+        let statement = Statement::new(sql).bind(listener).bind(latest).bind(now).bind(i64::MAX);
+        self.dialect.write(Access::Engine, vec![statement]).await.map(drop)
     }
 
     async fn promote(
@@ -254,10 +279,11 @@ impl<D: PartialIndexes> Queue for SqlStore<D> {
     async fn survey(&self, listeners: &[&str]) -> Result<Vec<Survey>> {
         let first = |index, column| self.first(index, column, "listener_id = known.id");
         let sql = format!(
-            "SELECT known.id, paused, revision, {} IS NOT NULL, {} IS NOT NULL, {} {}",
+            "SELECT known.id, paused, revision, {} IS NOT NULL, {} IS NOT NULL, {}, {} {}",
             first(READY, "id"),
             first(PARKED, "id"),
             first(TIMED, "next_attempt_date"),
+            D::epoch(&self.tables),
             self.listeners_in("$1"),
         );
         let rows =
@@ -270,6 +296,7 @@ impl<D: PartialIndexes> Queue for SqlStore<D> {
                 ready: row.flag(3)?,
                 parked: row.flag(4)?,
                 next_due: row.optional_date(5)?,
+                epoch: Epoch(row.int(6)?),
             })
         };
         rows.iter().map(survey).collect()

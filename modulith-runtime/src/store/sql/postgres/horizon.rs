@@ -5,7 +5,6 @@
 //! have no number, so an old snapshot holds nothing up; a long writer does.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::SystemTime;
 
 use crate::Result;
 use crate::store::sql::{Columns, Statement, Tables};
@@ -16,7 +15,7 @@ pub(super) struct Horizon(Mutex<Known>);
 #[derive(Default)]
 struct Known {
     /// After a failover, ids and numbers may be drawn a second time.
-    server_start: Option<SystemTime>,
+    epoch: Option<i64>,
     settled: i64,
     candidate: Option<Candidate>,
 }
@@ -35,8 +34,8 @@ impl Horizon {
     /// `age` counts up to the next free number, without taking it.
     pub fn question(&self, tables: &Tables) -> Statement {
         let sql = format!(
-            "SELECT pg_postmaster_start_time(), CAST(CAST(oldest AS TEXT) AS BIGINT), \
-             CAST(age(CAST(oldest AS xid)) AS BIGINT), {}modulith_newest($1) \
+            "SELECT {0}modulith_epoch(), CAST(CAST(oldest AS TEXT) AS BIGINT), \
+             CAST(age(CAST(oldest AS xid)) AS BIGINT), {0}modulith_newest($1) \
              FROM pg_snapshot_xmin(pg_current_snapshot()) AS oldest",
             tables.qualifier
         );
@@ -44,14 +43,14 @@ impl Horizon {
     }
 
     pub fn answer(&self, row: &impl Columns) -> Result<i64> {
-        let (server_start, oldest_running) = (Some(row.date(0)?), row.int(1)?);
+        let (epoch, oldest_running) = (Some(row.int(0)?), row.int(1)?);
         let latest = Candidate { next_transaction: oldest_running + row.int(2)?, id: row.int(3)? };
         let mut known = self.known();
-        if known.server_start.is_some() && known.server_start != server_start {
+        if known.epoch.is_some() && known.epoch != epoch {
             *known = Known::default();
             return Ok(0);
         }
-        known.server_start = server_start;
+        known.epoch = epoch;
         for candidate in known.candidate.take().into_iter().chain([latest]) {
             if candidate.next_transaction > oldest_running {
                 known.candidate = Some(candidate);

@@ -1,34 +1,35 @@
 //! PostgreSQL: leases run on the server's clock, and hints travel by NOTIFY.
 
+mod hints;
 mod horizon;
+mod setup;
 mod spares;
 mod transactions;
 mod values;
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use sqlx::postgres::{PgListener, PgRow};
+use sqlx::postgres::PgRow;
 use sqlx::{AssertSqlSafe, Executor, PgPool, Postgres};
 use uuid::Uuid;
 
 use horizon::Horizon;
+use setup::Defaults;
 use spares::Spares;
-use transactions::{SessionLimits, application_name};
-use values::{Batch, run};
+use transactions::application_name;
+use values::{Batch, IsWritable, run};
 
-use super::connections::{Connections, pool_like};
+use super::connections::{Connections, close_read_only};
 use super::migrations::{create_schema, create_version_table, select_version};
 use super::partial::{self, PartialIndexes};
-use super::{Access, Columns, Dialect, SqlStore, Statement, Tables, Written};
-use crate::store::{Completion, Database, Hint, Pool, stable_hash};
-use crate::{CompletionMode, Config, Error, Result};
+use super::{Access, Columns, Dialect, Located, Migration, SqlStore, Statement, Tables, Written};
+use crate::store::{Completion, Database, Hint, Pool, RowId, stable_hash};
+use crate::timeout::with_timeout;
+use crate::{CompletionMode, Config, Result};
 
 const ENGINE_CONNECTIONS: usize = 4;
-/// A NOTIFY payload must be shorter than 8000 bytes.
-const HINT_BYTES: usize = 7999;
-
 /// The timeout frees the locks of an instance that freezes in here.
 const BEGIN: &str =
     "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '5s'";
@@ -45,7 +46,8 @@ pub struct PostgresDialect {
     spares: Spares,
     horizon: Horizon,
     channel: String,
-    session_limits: OnceLock<SessionLimits>,
+    defaults: OnceLock<Defaults>,
+    config: Config,
 }
 
 impl Pool for PgPool {
@@ -67,12 +69,13 @@ impl Database for Postgres {
     fn store(pool: PgPool, config: &Config) -> Result<Self::Store> {
         let tables = Tables::new(config)?;
         let dialect = PostgresDialect {
-            engine: Connections::new(pool.clone(), ENGINE_CONNECTIONS),
-            lease: Connections::new(pool.clone(), 1),
-            spares: Spares::new(pool.clone()),
+            engine: Connections::new(pool.clone(), ENGINE_CONNECTIONS, config.long_timeout()),
+            lease: Connections::new(pool.clone(), 1, config.long_timeout()),
+            spares: Spares::new(pool.clone(), config.database_timeout),
             horizon: Horizon::default(),
             channel: format!("modulith_{:x}", stable_hash(&tables.qualifier)),
-            session_limits: OnceLock::new(),
+            defaults: OnceLock::new(),
+            config: config.clone(),
             pool,
         };
         Ok(SqlStore::new(dialect, tables))
@@ -80,15 +83,33 @@ impl Database for Postgres {
 }
 
 impl PostgresDialect {
+    fn defaults(&self) -> &Defaults {
+        static ASSUMED: LazyLock<Defaults> = LazyLock::new(Defaults::assumed);
+        self.defaults.get().unwrap_or(&ASSUMED)
+    }
+
+    /// Without a transaction, the server would finish and commit a change that was interrupted.
     async fn run_as_operator(&self, statements: &[Statement]) -> Result<Written<PgRow>> {
-        // Without a transaction, the server would finish and commit a change that was interrupted.
-        let mut transaction = self.pool.begin().await?;
-        let mut written = Written::default();
-        for statement in statements {
-            written = run(&mut transaction, statement, false).await?;
-        }
-        transaction.commit().await?;
-        Ok(written)
+        with_timeout(self.config.long_timeout(), async {
+            let begin =
+                format!("BEGIN ISOLATION LEVEL READ COMMITTED; {}", self.defaults().set_role());
+            let mut transaction = self.pool.begin_with(AssertSqlSafe(begin)).await?;
+            let mut written = Written::default();
+            for statement in statements {
+                written = run(&mut transaction, statement, false).await?;
+            }
+            transaction.commit().await?;
+            Ok(written)
+        })
+        .await
+    }
+
+    /// Ends the handlers' sessions whose name is like `pattern`. A role may end its own; those of
+    /// another end by their idle timeout.
+    async fn terminate_handlers(&self, access: Access, pattern: &str) -> Result<()> {
+        let sql = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity \
+                   WHERE application_name LIKE $1 AND usename = current_user";
+        self.write(access, vec![Statement::new(sql.into()).bind(pattern)]).await.map(drop)
     }
 }
 
@@ -96,7 +117,10 @@ impl PostgresDialect {
 impl Dialect for PostgresDialect {
     type Row = PgRow;
 
-    const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+    const MIGRATIONS: &[Migration] = &[
+        Migration { script: include_str!("migrations/1.sql"), is_breaking: true },
+        Migration { script: include_str!("migrations/2.sql"), is_breaking: false },
+    ];
 
     fn among(column: &str, parameter: &str) -> String {
         format!("{column} = ANY ({parameter})")
@@ -106,18 +130,14 @@ impl Dialect for PostgresDialect {
         format!("hashtext(ordering_key) = hashtext({parameter}) AND ordering_key = {parameter}")
     }
 
-    fn complete(tables: &Tables, ids: &[i64], completion: Completion) -> Vec<Statement> {
-        let sql = format!("SELECT {}modulith_complete($1, $2, $3, FALSE)", tables.qualifier);
-        vec![Statement::new(sql).bind(ids).bind(mode_name(completion.mode)).bind(completion.now)]
+    fn complete(tables: &Tables, rows: &[RowId], completion: Completion<'_>) -> Vec<Statement> {
+        let sql = format!("SELECT {}modulith_finish($1, $2, $3, $4, $5)", tables.qualifier);
+        let statement = Statement::new(sql).bind_rows(&ascending(rows)).bind(completion.listener);
+        vec![statement.bind(mode_name(completion.mode)).bind(completion.now)]
     }
 
     async fn query(&self, access: Access, statement: Statement) -> Result<Vec<PgRow>> {
-        Ok(match access {
-            Access::Operator => {
-                run(&mut *self.pool.acquire().await?, &statement, false).await?.rows
-            }
-            _ => self.write(access, vec![statement]).await?.rows,
-        })
+        Ok(self.write(access, vec![statement]).await?.rows)
     }
 
     async fn write(&self, access: Access, statements: Vec<Statement>) -> Result<Written<PgRow>> {
@@ -130,21 +150,32 @@ impl Dialect for PostgresDialect {
         }
     }
 
-    async fn version(&self, tables: &Tables) -> Result<usize> {
-        let mut connection = self.pool.acquire().await?;
-        let facts = "SELECT to_regclass($1) IS NOT NULL, current_setting('server_encoding')";
-        let (exists, encoding): (bool, String) =
-            sqlx::query_as(facts).bind(&tables.version).fetch_one(&mut *connection).await?;
-        if !["UTF8", "SQL_ASCII"].contains(&&*encoding) {
-            let fix = "which cannot hold every event; use a database created with ENCODING 'UTF8'";
-            return Err(Error::Schema(format!("the database's encoding is {encoding}, {fix}")));
-        }
-        _ = self.session_limits.set(SessionLimits::of(&mut connection).await?);
-        if !exists {
-            return Ok(0);
-        }
-        Ok(connection.fetch_one(AssertSqlSafe(select_version::<Self>(tables))).await?.count(0)?
-            as usize)
+    async fn version(&self, tables: &Located) -> Result<usize> {
+        with_timeout(self.config.long_timeout(), async {
+            let mut transaction = self.pool.begin().await?;
+            let mut version = 0;
+            if setup::locate(&mut transaction, tables).await? {
+                let select = AssertSqlSafe(select_version::<Self>(tables));
+                version = transaction.fetch_one(select).await?.count(0)? as usize;
+            }
+            if version == Self::MIGRATIONS.len() {
+                _ = self.defaults.set(Defaults::of(&mut transaction, tables).await?);
+            }
+            transaction.commit().await?;
+            Ok(version)
+        })
+        .await
+    }
+
+    async fn faults(&self, tables: &Tables) -> Result<Vec<String>> {
+        let faults = self.query(Access::Direct, setup::faults(tables, &self.config)).await?;
+        faults.iter().map(|row| row.text(0)).collect()
+    }
+
+    async fn close_read_only_connections(&self) -> Result<()> {
+        self.engine.close_read_only(&IsWritable).await;
+        self.lease.close_read_only(&IsWritable).await;
+        close_read_only(&self.pool, &IsWritable).await
     }
 
     async fn upgrade(
@@ -166,6 +197,10 @@ impl Dialect for PostgresDialect {
         transaction.execute(AssertSqlSafe(create_version_table(tables))).await?;
         let version =
             transaction.fetch_one(AssertSqlSafe(select_version::<Self>(tables))).await?.count(0)?;
+        // The scripts may have bare names, and what they add belongs beside the tables.
+        let beside = "SELECT set_config('search_path', CAST(CAST(relnamespace AS REGNAMESPACE) AS TEXT), TRUE) \
+                      FROM pg_class WHERE oid = to_regclass($1)";
+        transaction.execute(sqlx::query(beside).bind(&tables.version)).await?;
         transaction.execute(AssertSqlSafe(script_from(version as usize))).await?;
         Ok(transaction.commit().await?)
     }
@@ -179,6 +214,7 @@ impl Dialect for PostgresDialect {
 #[async_trait]
 impl PartialIndexes for PostgresDialect {
     const DATE: &str = "TIMESTAMPTZ";
+    const UUID: &str = "UUID";
 
     const LEASE_HOLDS: &str = "lease_end > now()";
 
@@ -197,9 +233,17 @@ impl PartialIndexes for PostgresDialect {
         )
     }
 
+    const IS_AMONG_ROWS: &str = "id = ANY ($1) AND (event_id IN (SELECT unnest($2))) IS TRUE";
+
+    fn epoch(tables: &Tables) -> String {
+        format!("(SELECT {}modulith_epoch())", tables.qualifier)
+    }
+
     fn read(tables: &Tables) -> String {
-        let qualifier = &tables.qualifier;
-        format!("SELECT * FROM {qualifier}modulith_read($1, $2, $3, $4, $5, $6, $7, $8, $9)")
+        let (epoch, qualifier) = (Self::epoch(tables), &tables.qualifier);
+        format!(
+            "SELECT *, {epoch} FROM {qualifier}modulith_read($1, $2, $3, $4, $5, $6, $7, $8, $9)"
+        )
     }
 
     async fn settled(&self, tables: &Tables) -> Result<i64> {
@@ -242,38 +286,25 @@ impl PartialIndexes for PostgresDialect {
         Ok(lease_holds)
     }
 
-    /// A frozen instance's handlers would keep their row locks from the new owner. A role may end
-    /// its own sessions; those of another end by their idle timeout.
+    /// A frozen instance's handlers would keep their row locks from the new owner.
     async fn clean_up_after(&self, instance: Uuid) -> Result<()> {
-        let sql = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity \
-                   WHERE application_name = $1 AND usename = current_user";
-        let statement = Statement::new(sql.into()).bind(&*application_name(instance));
-        self.write(Access::Lease, vec![statement]).await.map(drop)
+        self.terminate_handlers(Access::Lease, &application_name(instance, "%")).await
     }
 
     async fn send_hint(&self, hint: &Hint) -> Result<()> {
-        let json = |hint: &Hint| serde_json::json!(hint).to_string();
-        let payload = Some(json(hint))
-            .filter(|json| json.len() <= HINT_BYTES)
-            .unwrap_or_else(|| json(&Hint::Poll));
-        // A hint may be lost, so its commit need not wait for the disk.
-        let sql = "SELECT pg_notify($1, $2), set_config('synchronous_commit', 'off', TRUE)";
-        let statement = Statement::new(sql.into()).bind(&*self.channel).bind(&*payload);
-        // The heartbeat sends these, and must not wait behind the engine.
-        let access = if *hint == Hint::Members { Access::Lease } else { Access::Direct };
-        self.write(access, vec![statement]).await.map(drop)
+        self.notify(hint).await
     }
 
     async fn receive_hints(&self, receive: &(dyn Fn(Hint) + Send + Sync)) -> Result<()> {
-        let mut listener = PgListener::connect_with(&pool_like(&self.pool)).await?;
-        listener.eager_reconnect(false);
-        listener.listen(&self.channel).await?;
-        receive(Hint::Poll);
-        while let Some(notification) = listener.try_recv().await? {
-            receive(serde_json::from_str(notification.payload()).unwrap_or(Hint::Poll));
-        }
-        Ok(())
+        self.listen(receive).await
     }
+}
+
+/// As `modulith_finish` takes them.
+fn ascending(rows: &[RowId]) -> Vec<RowId> {
+    let mut rows = rows.to_vec();
+    rows.sort_by_key(|row| row.id);
+    rows
 }
 
 fn mode_name(mode: CompletionMode) -> &'static str {

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use sqlx::{AssertSqlSafe, Executor, PgPool, Postgres};
 
+use crate::timeout::with_timeout;
+
 /// How long a connection waits for the next handler.
 const LINGER: Duration = Duration::from_millis(20);
 /// So that the pool's limits and hooks still apply under steady load.
@@ -18,6 +20,7 @@ type Transaction = sqlx::Transaction<'static, Postgres>;
 pub(super) struct Spares {
     pool: PgPool,
     kept: Arc<Mutex<Kept>>,
+    timeout: Duration,
 }
 
 #[derive(Default)]
@@ -29,29 +32,30 @@ struct Kept {
 }
 
 impl Spares {
-    pub fn new(pool: PgPool) -> Self {
-        Self { pool, kept: Arc::default() }
+    pub fn new(pool: PgPool, timeout: Duration) -> Self {
+        Self { pool, kept: Arc::default(), timeout }
     }
 
-    pub async fn begin(&self, sql: String) -> sqlx::Result<Transaction> {
+    /// Without a spare, it takes a connection of `pool`.
+    pub async fn begin(&self, pool: &PgPool, sql: String) -> sqlx::Result<Transaction> {
         let spare = lock(&self.kept).take();
         if let Some(mut spare) = spare
             && spare.execute(AssertSqlSafe(&*sql)).await.is_ok()
         {
             return Ok(spare);
         }
-        self.pool.begin_with(AssertSqlSafe(sql)).await
+        pool.begin_with(AssertSqlSafe(sql)).await
     }
 
-    pub async fn keep(&self, committed: Transaction) {
+    pub fn keep(&self, committed: Transaction) {
         let is_only_one = self.pool.options().get_max_connections() == 1;
         if is_only_one || self.pool.is_closed() || fastrand::u8(..RETURN_ONE_IN) == 0 {
-            return give_back(committed).await;
+            return give_back(committed, self.timeout);
         }
         let mut kept = lock(&self.kept);
         kept.spares.push(committed);
         if !std::mem::replace(&mut kept.is_watched, true) {
-            tokio::spawn(give_back_unneeded(self.kept.clone()));
+            tokio::spawn(give_back_unneeded(self.kept.clone(), self.timeout));
         }
     }
 }
@@ -64,12 +68,12 @@ impl Kept {
     }
 }
 
-async fn give_back_unneeded(kept: Arc<Mutex<Kept>>) {
+async fn give_back_unneeded(kept: Arc<Mutex<Kept>>, timeout: Duration) {
     loop {
         tokio::time::sleep(LINGER).await;
         let mut kept = lock(&kept);
         let unneeded = kept.fewest;
-        kept.spares.drain(..unneeded).for_each(|spare| _ = tokio::spawn(give_back(spare)));
+        kept.spares.drain(..unneeded).for_each(|spare| give_back(spare, timeout));
         kept.fewest = kept.spares.len();
         if kept.spares.is_empty() {
             kept.is_watched = false;
@@ -79,10 +83,11 @@ async fn give_back_unneeded(kept: Arc<Mutex<Kept>>) {
 }
 
 /// Without the BEGIN, the server would log a warning about sqlx's COMMIT.
-async fn give_back(mut spare: Transaction) {
-    if spare.execute("BEGIN").await.is_ok() {
-        _ = spare.commit().await;
-    }
+fn give_back(mut spare: Transaction, timeout: Duration) {
+    tokio::spawn(with_timeout(timeout, async move {
+        spare.execute("BEGIN").await?;
+        Ok(spare.commit().await?)
+    }));
 }
 
 fn lock(kept: &Mutex<Kept>) -> MutexGuard<'_, Kept> {

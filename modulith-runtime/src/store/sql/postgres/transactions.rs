@@ -1,76 +1,107 @@
-//! The store's work inside the application's transactions.
-
-use std::time::Duration;
+//! The store's work inside the application's transactions. It goes through the functions of
+//! `migrations/2.sql`, which depend on neither the session's role nor its search path.
 
 use async_trait::async_trait;
-use sqlx::postgres::PgHasArrayType;
-use sqlx::{
-    AssertSqlSafe, Connection, Encode, Executor, PgConnection, Postgres, Transaction, Type,
-};
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, Postgres, Transaction};
 use uuid::Uuid;
 
-use super::values::{Date, run};
-use super::{PostgresDialect, mode_name};
+use super::values::{Date, has_code, literal};
+use super::{PostgresDialect, ascending, mode_name};
 use crate::store::sql::statement::{date_text, escape};
 use crate::store::sql::transactions::{
-    InTransaction, Session, by_size, of_server, turning_calendar,
+    InTransaction, ROW_VALUES, Session, bind_row, by_size, in_fixed_sizes, turning_calendar,
 };
-use crate::store::sql::{Columns, SqlStore, Statement, Tables, partial};
-use crate::store::{Begin, Completion, InboxRecords, NewRow, Permit, Transactions};
+use crate::store::sql::{Access, Columns, SqlStore, Statement, Tables, partial, pool_like};
+use crate::store::{
+    Begin, Commit, Completion, Epoch, Fate, HandlerRun, InboxRecords, NewRow, Permit, RowId,
+    Transactions,
+};
 use crate::{Error, Result};
 
 /// A setting that ends with the transaction. Our writes ask for it, which shows at no extra round
 /// trip that they are not about to commit on their own.
 const MARK_OPEN: &str = "SET LOCAL modulith.open = 'yes'";
-const IS_OPEN: &str = "current_setting('modulith.open', TRUE) = 'yes'";
 
-/// Gives the transaction its number before it draws an id, which the `horizon` relies on.
-const IS_NUMBERED: &str = "pg_current_xact_id() IS NOT NULL";
-
-/// What `modulith_complete` raises.
-const FINISHED_ELSEWHERE: &str = "P0002";
+/// After a failed statement PostgreSQL refuses all others, and would answer COMMIT by rolling back.
+const ABORTED: &str = "25P02";
+const NO_TRANSACTION: &str = "25P01";
+/// What `modulith_finish` raises.
+const UNCHANGED: &str = "P0002";
 
 /// With the largest event, one statement stays under the protocol's limit of 1 GB.
 const INSERT_BYTES: usize = 32 << 20;
 
-/// The session's own isolation, and its timeouts in milliseconds, which a handler's must not loosen.
-#[derive(Default, Clone, Copy, Debug)]
-pub(super) struct SessionLimits {
-    statement: i64,
-    idle: i64,
-    uses_snapshots: bool,
+/// How a run's transaction shows in `pg_stat_activity`.
+pub(super) fn application_name(instance: Uuid, run: &str) -> String {
+    format!("modulith handler {instance} {run}")
 }
 
-impl SessionLimits {
-    pub async fn of(connection: &mut PgConnection) -> Result<Self> {
-        let millis = |name| {
-            format!("(SELECT CAST(setting AS BIGINT) FROM pg_settings WHERE name = '{name}')")
-        };
-        let sql = format!(
-            "SELECT {}, {}, current_setting('default_transaction_isolation') NOT LIKE 'read %'",
-            millis("statement_timeout"),
-            millis("idle_in_transaction_session_timeout")
-        );
-        let (statement, idle, uses_snapshots) =
-            sqlx::query_as(AssertSqlSafe(sql)).fetch_one(connection).await?;
-        Ok(Self { statement, idle, uses_snapshots })
+fn name_of(run: HandlerRun) -> String {
+    application_name(run.instance, &format!("{:x}", run.number))
+}
+
+/// Takes our role ahead of a call and gives the session's back in it, where that one may have no
+/// right even to name our functions. Otherwise both parts are empty.
+#[derive(Default)]
+struct RoleSwitch {
+    /// A script.
+    before: String,
+    /// The end of a select list.
+    after: &'static str,
+}
+
+impl RoleSwitch {
+    async fn enter(&self, session: &mut dyn Session) -> Result<()> {
+        if !self.before.is_empty() {
+            session.script(self.before.clone()).await.map_err(ended)?;
+        }
+        Ok(())
+    }
+}
+
+impl PostgresDialect {
+    fn role_switch(&self) -> RoleSwitch {
+        let defaults = self.defaults();
+        if defaults.are_functions_public {
+            return RoleSwitch::default();
+        }
+        let remember = "SELECT set_config('modulith.role', current_setting('role'), TRUE)";
+        RoleSwitch {
+            before: format!("{remember}; {};", defaults.set_role()),
+            after: ", set_config('role', current_setting('modulith.role'), TRUE)",
+        }
     }
 
-    /// Makes the server, too, end the work of a handler that has timed out.
-    fn for_handler(self, timeout: Duration) -> String {
-        let ours = (timeout + Duration::from_secs(1)).as_millis().min(i32::MAX as u128) as i64;
-        let tighter = |theirs: i64| if theirs == 0 { ours } else { theirs.min(ours) };
+    /// `$1` is the role, and `$2` whether the transaction was marked as open.
+    fn inserting(&self, tables: &Tables, arrays: &str) -> String {
+        let after = self.role_switch().after;
+        format!("SELECT {}modulith_insert($1, $2, {arrays}){after}", tables.qualifier)
+    }
+
+    /// Only without parameters can it share a round trip with COMMIT.
+    fn completing(
+        &self,
+        tables: &Tables,
+        rows: &[RowId],
+        Epoch(epoch): Epoch,
+        completion: Completion<'_>,
+    ) -> String {
+        let RoleSwitch { before, after } = self.role_switch();
+        let (ids, event_ids): (Vec<_>, Vec<_>) = ascending(rows)
+            .iter()
+            .map(|row| (row.id.to_string(), row.event_id.to_string()))
+            .unzip();
         format!(
-            "SET LOCAL statement_timeout = {}; SET LOCAL idle_in_transaction_session_timeout = {}",
-            tighter(self.statement),
-            tighter(self.idle)
+            "{before}SELECT {}modulith_finish('{{{}}}', '{{{}}}', {}, '{}', '{}', {epoch}, {}){after}",
+            tables.qualifier,
+            ids.join(","),
+            event_ids.join(","),
+            literal(completion.listener),
+            mode_name(completion.mode),
+            date_text(completion.now),
+            literal(&self.defaults().role),
         )
     }
-}
-
-/// How an instance's handler transactions show in `pg_stat_activity`.
-pub(super) fn application_name(instance: Uuid) -> String {
-    format!("modulith handler {instance}")
 }
 
 #[async_trait]
@@ -84,12 +115,13 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
         begin: Begin,
     ) -> Result<(Transaction<'static, Postgres>, Option<Permit>)> {
         let PostgresDialect { pool, spares, .. } = &self.dialect;
-        let transaction = match (&begin, self.dialect.settings(&begin)) {
-            (Begin::Application(Some(statement)), _) => {
-                pool.begin_with(AssertSqlSafe(format!("{statement}\n; {MARK_OPEN}"))).await?
+        let pool = if begin.outside_pool { &pool_like(pool) } else { pool };
+        let statement = begin.statement.unwrap_or("BEGIN");
+        let transaction = match begin.run {
+            Some(run) => {
+                spares.begin(pool, format!("BEGIN; {}", self.dialect.settings(run))).await?
             }
-            (_, Some(for_handler)) => spares.begin(format!("BEGIN; {for_handler}")).await?,
-            (_, None) => pool.begin_with(AssertSqlSafe(format!("BEGIN; {MARK_OPEN}"))).await?,
+            None => pool.begin_with(AssertSqlSafe(format!("{statement}\n; {MARK_OPEN}"))).await?,
         };
         Ok((transaction, None))
     }
@@ -100,13 +132,27 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
         rows: &[NewRow],
         begun_here: bool,
     ) -> Result<()> {
-        ensure(connection.is_in_transaction())?;
+        connection.is_in_transaction().ok_or(Error::TransactionEnded)?;
         if rows.is_empty() || !begun_here {
             ensure_in_block(connection).await?;
         }
-        for part in by_size(rows, INSERT_BYTES) {
-            let inserted = self.insert_part(connection, part, begun_here).await.map_err(aborted)?;
-            ensure(inserted == part.len() as u64)?;
+        for rows in by_size(rows, INSERT_BYTES) {
+            self.dialect.role_switch().enter(connection).await?;
+            let sql =
+                self.dialect.inserting(&self.tables, "$3, $4, $5, $6, $7, $8, $9, $10, $11, $12");
+            let query = (sqlx::query(AssertSqlSafe(sql)).bind(&self.dialect.defaults().role))
+                .bind(begun_here)
+                .bind(column(rows, |row| row.event_id))
+                .bind(column(rows, |row| escape(&row.listener)))
+                .bind(column(rows, |row| escape(&row.event_type)))
+                .bind(column(rows, |row| row.key.as_deref().map(escape)))
+                .bind(column(rows, |row| row.ordered))
+                .bind(column(rows, |row| row.lane.index() as i64))
+                .bind(column(rows, |row| escape(&row.payload)))
+                .bind(column(rows, |row| row.metadata.as_deref()))
+                .bind(column(rows, |row| Date(row.published_at)))
+                .bind(column(rows, |row| row.due.map(Date)));
+            connection.execute(query).await.map_err(|error| ended(error.into()))?;
         }
         Ok(())
     }
@@ -114,17 +160,29 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
     async fn commit_handled(
         &self,
         mut transaction: Transaction<'static, Postgres>,
-        ids: &[i64],
-        completion: Completion,
-    ) -> Result<bool> {
-        ensure(transaction.is_in_transaction())?;
-        let sql = format!("{}; COMMIT", completing(&self.tables, ids, completion));
-        let Err(error) = transaction.execute(AssertSqlSafe(sql)).await.map_err(Error::from) else {
-            self.dialect.spares.keep(transaction).await;
-            return Ok(true);
+        rows: &[RowId],
+        epoch: Epoch,
+        completion: Completion<'_>,
+    ) -> Result<Commit> {
+        transaction.is_in_transaction().ok_or(Error::TransactionEnded)?;
+        let sql = match rows {
+            [] => "COMMIT".into(),
+            _ => self.dialect.completing(&self.tables, rows, epoch, completion) + "; COMMIT",
+        };
+        let Err(error) = transaction.script(sql).await else {
+            self.dialect.spares.keep(transaction);
+            return Ok(Commit::Done);
         };
         let rolled_back = transaction.rollback().await;
-        not_completed(error).and_then(|completed| Ok(rolled_back.map(|()| completed)?))
+        not_completed(error).and_then(|commit| Ok(rolled_back.map(|()| commit)?))
+    }
+
+    async fn fate(&self, connection: &mut PgConnection, run: HandlerRun) -> Result<Fate> {
+        PostgresDialect::fate(connection, run).await
+    }
+
+    async fn terminate(&self, run: HandlerRun) -> Result<()> {
+        self.dialect.terminate(run).await
     }
 
     async fn remember_in(
@@ -132,14 +190,8 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
         connection: &mut PgConnection,
         records: &InboxRecords,
     ) -> Result<u64> {
-        ensure(connection.is_in_transaction())?;
-        let statement = partial::remembering::<PostgresDialect>(&self.tables, records, IS_OPEN);
-        let added = run(connection, &statement, true).await.map_err(aborted)?.changed;
-        if added == 0 {
-            // Nothing is added either if the transaction has ended.
-            ensure_in_block(connection).await?;
-        }
-        Ok(added)
+        connection.is_in_transaction().ok_or(Error::TransactionEnded)?;
+        self.dialect.remember_in(&self.tables, connection, records).await
     }
 
     async fn turn_calendar(
@@ -149,10 +201,7 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
         from: &str,
         to: &str,
     ) -> Result<bool> {
-        Ok(run(connection, &turning_calendar(&self.tables, listener, from, to), true)
-            .await?
-            .changed
-            == 1)
+        Ok(connection.change(turning_calendar(&self.tables, listener, from, to)).await? == 1)
     }
 
     async fn commit(&self, transaction: Transaction<'static, Postgres>) -> Result<()> {
@@ -164,7 +213,7 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
     }
 
     fn handlers_use_snapshots(&self) -> bool {
-        self.dialect.session_limits.get().is_some_and(|session| session.uses_snapshots)
+        self.dialect.defaults().uses_snapshots
     }
 
     fn is_conflict(&self, error: &Error) -> bool {
@@ -178,34 +227,88 @@ impl InTransaction for PostgresDialect {
         (self.pool.options().get_max_connections() as usize / 2).max(1)
     }
 
-    fn settings(&self, begin: &Begin) -> Option<String> {
-        let Begin::Handler { instance, timeout } = *begin else { return None };
-        let limits = self.session_limits.get().copied().unwrap_or_default().for_handler(timeout);
-        Some(format!(
-            "{MARK_OPEN}; SET LOCAL application_name = '{}'; {limits}",
-            application_name(instance)
-        ))
+    /// `modulith.run` outlives the transaction only if that commits.
+    fn settings(&self, run: HandlerRun) -> String {
+        format!(
+            "{MARK_OPEN}; SET modulith.run = '{}'; SET LOCAL application_name = '{}'; {}",
+            run.number,
+            name_of(run),
+            self.defaults().limit_to(run.timeout)
+        )
     }
 
     async fn ensure_open(session: &mut dyn Session) -> Result<()> {
-        let probe = format!("SAVEPOINT modulith; RELEASE modulith; SELECT {IS_NUMBERED}");
-        session.script(probe).await.map(drop).map_err(aborted)
+        session.script("SAVEPOINT modulith; RELEASE modulith".into()).await.map(drop).map_err(ended)
+    }
+
+    async fn insert(
+        &self,
+        tables: &Tables,
+        session: &mut dyn Session,
+        rows: &[NewRow],
+    ) -> Result<()> {
+        Self::ensure_open(session).await?;
+        for rows in in_fixed_sizes(rows) {
+            let array = |column| {
+                let parameter = |row| format!("${}", 3 + row * ROW_VALUES + column);
+                format!("ARRAY[{}]", Vec::from_iter((0..rows.len()).map(parameter)).join(", "))
+            };
+            let sql =
+                self.inserting(tables, &Vec::from_iter((0..ROW_VALUES).map(array)).join(", "));
+            let statement = Statement::new(sql).bind(&*self.defaults().role).bind(false);
+            self.role_switch().enter(session).await?;
+            session.change(rows.iter().fold(statement, bind_row)).await?;
+        }
+        Ok(())
+    }
+
+    /// A session tells only how many rows a statement gave.
+    async fn remember_in(
+        &self,
+        tables: &Tables,
+        session: &mut dyn Session,
+        records: &InboxRecords,
+    ) -> Result<u64> {
+        let switch = self.role_switch();
+        let sql = format!(
+            "SELECT 1{} FROM generate_series(1, {}modulith_remember($1, $2, $3, $4, $5))",
+            switch.after, tables.qualifier
+        );
+        let statement = partial::about_records(sql, records).bind(records.now);
+        switch.enter(session).await?;
+        session.change(statement.bind(&*self.defaults().role)).await.map_err(ended)
     }
 
     async fn complete_in(
+        &self,
         tables: &Tables,
         session: &mut dyn Session,
-        ids: &[i64],
-        completion: Completion,
-    ) -> Result<bool> {
-        session
-            .script(completing(tables, ids, completion))
-            .await
-            .map_or_else(not_completed, |_| Ok(true))
+        rows: &[RowId],
+        epoch: Epoch,
+        completion: Completion<'_>,
+    ) -> Result<Commit> {
+        let completed = session.script(self.completing(tables, rows, epoch, completion)).await;
+        completed.map_or_else(not_completed, |_| Ok(Commit::Done))
     }
 
-    fn remembering(tables: &Tables, records: &InboxRecords) -> Statement {
-        partial::remembering::<Self>(tables, records, "TRUE")
+    /// PostgreSQL never ends a transaction by itself, and nothing tells a handler's ROLLBACK from
+    /// its COMMIT once a pooler has given the session away.
+    async fn fate(session: &mut dyn Session, run: HandlerRun) -> Result<Fate> {
+        let has = |name, value: &str| {
+            format!("SELECT WHERE current_setting('modulith.{name}', TRUE) = '{value}'")
+        };
+        let is_open = match session.script(has("open", "yes")).await {
+            Err(error) if has_code(&error, ABORTED) => {
+                let survives = has("run", &run.number.to_string());
+                session.script(format!("ROLLBACK; BEGIN; {survives}")).await? == 0
+            }
+            found => found? == 1,
+        };
+        Ok(if is_open { Fate::Open } else { Fate::Committed })
+    }
+
+    async fn terminate(&self, run: HandlerRun) -> Result<()> {
+        self.terminate_handlers(Access::Direct, &name_of(run)).await
     }
 
     fn is_conflict(error: &Error) -> bool {
@@ -213,98 +316,27 @@ impl InTransaction for PostgresDialect {
     }
 }
 
-/// Only without parameters can it share a round trip with COMMIT. None of these is users' text.
-fn completing(tables: &Tables, ids: &[i64], completion: Completion) -> String {
-    format!(
-        "SELECT {}modulith_complete('{{{}}}', '{}', '{}', TRUE)",
-        tables.qualifier,
-        Vec::from_iter(ids.iter().map(i64::to_string)).join(","),
-        mode_name(completion.mode),
-        date_text(completion.now),
-    )
+fn column<'r, T>(rows: &'r [NewRow], value: impl Fn(&'r NewRow) -> T) -> Vec<T> {
+    rows.iter().map(value).collect()
 }
 
-fn not_completed(error: Error) -> Result<bool> {
-    if has_code(&error, FINISHED_ELSEWHERE) { Ok(false) } else { Err(aborted(error)) }
-}
-
-impl SqlStore<PostgresDialect> {
-    async fn insert_part(
-        &self,
-        connection: &mut PgConnection,
-        rows: &[NewRow],
-        marked: bool,
-    ) -> Result<u64> {
-        let columns = "event_id, listener_id, event_type, ordering_key, ordered, lane, serialized_event, \
-                       metadata, publication_date, next_attempt_date";
-        let values = "$1, $2, $3, $4, $5, $6, $7, $8, $9, $10";
-        let insert = |source: String, order| {
-            sqlx::query(AssertSqlSafe(format!(
-                "INSERT INTO {} ({columns}, waits_for) \
-                 SELECT {columns}, CASE WHEN next_attempt_date IS NOT NULL THEN 'TIME' END \
-                 FROM {source} WHERE (NOT $11 OR {IS_OPEN}) AND {IS_NUMBERED} {order}",
-                self.tables.publication
-            )))
-        };
-        // Most transactions have one row, and arrays would cost it more than the insert.
-        let query = match rows {
-            [_] => insert(format!("(VALUES ({values})) AS new ({columns})"), ""),
-            _ => insert(
-                format!("unnest({values}) WITH ORDINALITY AS new ({columns}, position)"),
-                "ORDER BY position",
-            ),
-        };
-        let query = bind(query, rows, |row| row.event_id);
-        let query = bind(query, rows, |row| escape(&row.listener));
-        let query = bind(query, rows, |row| escape(&row.event_type));
-        let query = bind(query, rows, |row| row.key.as_deref().map(escape));
-        let query = bind(query, rows, |row| row.ordered);
-        let query = bind(query, rows, |row| row.lane.index() as i64);
-        let query = bind(query, rows, |row| escape(&row.payload));
-        let query = bind(query, rows, |row| row.metadata.as_deref());
-        let query = bind(query, rows, |row| Date(row.published_at));
-        let query = bind(query, rows, |row| row.due.map(Date));
-        Ok(query.bind(marked).execute(connection).await?.rows_affected())
-    }
-}
-
-type Query<'q> = sqlx::query::Query<'q, Postgres, sqlx::postgres::PgArguments>;
-
-/// Binds one column: a value for one row, and an array for several.
-fn bind<'q, 'r, T>(
-    query: Query<'q>,
-    rows: &'r [NewRow],
-    column: impl Fn(&'r NewRow) -> T,
-) -> Query<'q>
-where
-    T: Encode<'r, Postgres> + Type<Postgres> + PgHasArrayType,
-{
-    match rows {
-        [row] => query.bind(column(row)),
-        _ => query.bind(Vec::from_iter(rows.iter().map(column))),
+fn not_completed(error: Error) -> Result<Commit> {
+    match error {
+        _ if has_code(&error, UNCHANGED) => Ok(Commit::Unchanged),
+        _ if has_code(&error, ABORTED) => Ok(Commit::Aborted),
+        _ => Err(ended(error)),
     }
 }
 
 /// Asks the server. Outside a transaction block, a simple query is as old as its transaction.
 async fn ensure_in_block(connection: &mut PgConnection) -> Result<()> {
     let in_block = connection.fetch_one("SELECT now() <> statement_timestamp()").await;
-    ensure(in_block.map_err(|error| aborted(error.into()))?.flag(0)?)
+    in_block.map_err(|error| ended(error.into()))?.flag(0)?.ok_or(Error::TransactionEnded)
 }
 
-fn ensure(open: bool) -> Result<()> {
-    open.ok_or(Error::TransactionEnded)
-}
-
-/// After a failed statement PostgreSQL refuses all others, and would answer COMMIT by rolling back.
-/// The other code is for no transaction at all.
-fn aborted(error: Error) -> Error {
-    if has_code(&error, "25P02") || has_code(&error, "25P01") {
-        Error::TransactionEnded
-    } else {
-        error
+fn ended(error: Error) -> Error {
+    match has_code(&error, ABORTED) || has_code(&error, NO_TRANSACTION) {
+        true => Error::TransactionEnded,
+        false => error,
     }
-}
-
-fn has_code(error: &Error, code: &str) -> bool {
-    of_server(error).and_then(|error| error.code()).is_some_and(|found| found == code)
 }

@@ -9,15 +9,31 @@ use sqlx::postgres::types::Oid;
 use sqlx::postgres::{
     PgArgumentBuffer, PgHasArrayType, PgQueryResult, PgRow, PgTypeInfo, PgValueRef,
 };
-use sqlx::{AssertSqlSafe, Decode, Encode, Executor, PgConnection, Postgres, Row, Type};
+use sqlx::{
+    AssertSqlSafe, Connection, Decode, Encode, Executor, PgConnection, Postgres, Row, Type,
+};
 use uuid::Uuid;
 
+use super::BEGIN;
 use crate::store::sql::Written;
 use crate::store::sql::connections::Job;
-use crate::store::sql::statement::{Columns, Statement, Value};
-use crate::{Result, clock};
+use crate::store::sql::statement::{Columns, Statement, Value, escape};
+use crate::store::sql::transactions::{Session, of_server};
+use crate::{Error, Result, clock};
+
+const DUPLICATE_STATEMENT: &str = "42P05";
+const UNKNOWN_STATEMENT: &str = "26000";
+
+/// `text` as SQL, whatever `standard_conforming_strings` says.
+pub(super) fn literal(text: &str) -> String {
+    format!("E'{}'", escape(text).replace('\\', "\\\\").replace('\'', "''"))
+}
 
 /// Runs a statement. One that is not `cached` is planned anew for its values.
+///
+/// sqlx parses and binds in two exchanges. Outside a transaction a pooler may give each to another
+/// server, and a statement without a name would there be another client's. So only a cached one
+/// may run outside a transaction.
 pub(super) async fn run(
     connection: &mut PgConnection,
     statement: &Statement,
@@ -32,9 +48,48 @@ pub(super) async fn run(
             Value::Text(text) => query.bind(text),
             Value::Date(date) => query.bind(date.map(Date)),
             Value::Uuid(id) => query.bind(id),
+            Value::Uuids(ids) => query.bind(ids),
         };
     }
-    Written::from_stream(connection.fetch_many(query), PgQueryResult::rows_affected).await
+    let results = connection.fetch_many(query);
+    Written::from_stream(results, PgQueryResult::rows_affected).await.map_err(name_the_pooler)
+}
+
+fn name_the_pooler(error: Error) -> Error {
+    if !has_code(&error, DUPLICATE_STATEMENT) && !has_code(&error, UNKNOWN_STATEMENT) {
+        return error;
+    }
+    Error::Schema(format!(
+        "{error}; a pooler mixes up prepared statements, so let it keep them (in PgBouncer, \
+         `max_prepared_statements`), or add `statement-cache-capacity=0` to the database's URL"
+    ))
+}
+
+pub(super) fn has_code(error: &Error, code: &str) -> bool {
+    of_server(error).and_then(|error| error.code()).is_some_and(|found| found == code)
+}
+
+#[async_trait]
+impl Session for PgConnection {
+    async fn script(&mut self, sql: String) -> Result<u64> {
+        Ok(self.execute(AssertSqlSafe(sql)).await?.rows_affected())
+    }
+
+    async fn change(&mut self, statement: Statement) -> Result<u64> {
+        Ok(run(self, &statement, true).await?.changed)
+    }
+}
+
+pub(super) struct IsWritable;
+
+#[async_trait]
+impl Job<Postgres> for IsWritable {
+    type Output = bool;
+
+    async fn run(&self, connection: &mut PgConnection) -> Result<bool> {
+        let setting = connection.fetch_one("SHOW transaction_read_only").await?;
+        Ok(setting.stored_text(0)? == Some("off"))
+    }
 }
 
 /// Statements, in a transaction if there is one that begins it.
@@ -46,6 +101,8 @@ impl Job<Postgres> for Batch<'_> {
 
     async fn run(&self, connection: &mut PgConnection) -> Result<Written<PgRow>> {
         let Self(begin, statements) = *self;
+        // The cache stays empty if the application has turned it off.
+        let begin = begin.or((connection.cached_statements_size() == 0).then_some(BEGIN));
         if let Some(begin) = begin {
             connection.execute(begin).await?;
         }

@@ -18,12 +18,15 @@ use values::run;
 
 use super::migrations::{create_version_table, select_version};
 use super::partial::{self, BLOCKING, PARKED, PartialIndexes, READY};
-use super::{Access, Columns, Dialect, SqlStore, Statement, Tables, Written};
-use crate::store::{Completion, Database, Hint, Pool};
+use super::{Access, Columns, Dialect, Located, Migration, SqlStore, Statement, Tables, Written};
+use crate::store::{Completion, Database, Hint, Pool, READ_ONLY, RowId};
 use crate::{CompletionMode, Config, Result};
 
 /// A plain BEGIN takes the write lock late, and then fails at once if another writer came between.
 const BEGIN: &str = "BEGIN IMMEDIATE";
+
+/// With less room than this, the database counts as full.
+const LEAST_FREE_BYTES: u64 = 64 << 10;
 
 pub struct SqliteDialect {
     pool: SqlitePool,
@@ -58,35 +61,36 @@ impl Database for Sqlite {
 impl Dialect for SqliteDialect {
     type Row = SqliteRow;
 
-    const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+    const MIGRATIONS: &[Migration] =
+        &[Migration { script: include_str!("migrations/1.sql"), is_breaking: true }];
 
     fn among(column: &str, parameter: &str) -> String {
         format!("{column} IN (SELECT value FROM json_each({parameter}))")
     }
 
-    fn complete(tables: &Tables, ids: &[i64], completion: Completion) -> Vec<Statement> {
-        let (Tables { publication, archive, .. }, among) = (tables, Self::among("id", "$1"));
-        let on_ids = |sql| Statement::new(sql).bind(ids);
-        let update = on_ids(format!(
-            "UPDATE {publication} SET status = 'COMPLETED', completion_date = $2, waits_for = NULL, \
+    fn complete(tables: &Tables, rows: &[RowId], completion: Completion<'_>) -> Vec<Statement> {
+        let Tables { publication, archive, .. } = tables;
+        let ours = format!("{} AND listener_id = $3", Self::IS_AMONG_ROWS);
+        let on_rows = |sql| Statement::new(sql).bind_rows(rows).bind(completion.listener);
+        let update = on_rows(format!(
+            "UPDATE {publication} SET status = 'COMPLETED', completion_date = $4, waits_for = NULL, \
              completion_attempts = completion_attempts + (status <> 'PROCESSING') \
-             WHERE {among} AND completion_date IS NULL"
+             WHERE {ours} AND completion_date IS NULL"
         ))
         .bind(completion.now);
         match completion.mode {
             CompletionMode::Update => vec![update],
             CompletionMode::Delete => {
-                vec![on_ids(format!(
-                    "DELETE FROM {publication} WHERE {among} AND completion_date IS NULL"
+                vec![on_rows(format!(
+                    "DELETE FROM {publication} WHERE {ours} AND completion_date IS NULL"
                 ))]
             }
             CompletionMode::Archive => {
-                let completed =
-                    format!("FROM {publication} WHERE {among} AND status = 'COMPLETED'");
+                let completed = format!("FROM {publication} WHERE {ours} AND status = 'COMPLETED'");
                 vec![
                     update,
-                    on_ids(format!("INSERT INTO {archive} SELECT * {completed}")),
-                    on_ids(format!("DELETE {completed}")),
+                    on_rows(format!("INSERT INTO {archive} SELECT * {completed}")),
+                    on_rows(format!("DELETE {completed}")),
                 ]
             }
         }
@@ -104,7 +108,7 @@ impl Dialect for SqliteDialect {
         Ok(written)
     }
 
-    async fn version(&self, tables: &Tables) -> Result<usize> {
+    async fn version(&self, tables: &Located) -> Result<usize> {
         let mut connection = self.pool.acquire().await?;
         let facts = "SELECT file, EXISTS (SELECT 1 FROM sqlite_schema WHERE name = $1) \
                      FROM pragma_database_list WHERE name = 'main'";
@@ -115,6 +119,30 @@ impl Dialect for SqliteDialect {
         }
         Ok(connection.fetch_one(AssertSqlSafe(select_version::<Self>(tables))).await?.count(0)?
             as usize)
+    }
+
+    /// A write would be surer proof, but must wait for any handler.
+    async fn faults(&self, _: &Tables) -> Result<Vec<String>> {
+        let facts = "SELECT query_only, (max_page_count - page_count + freelist_count) * page_size, \
+                     file FROM pragma_query_only, pragma_max_page_count, \
+                     pragma_page_count, pragma_freelist_count, pragma_page_size, pragma_database_list \
+                     WHERE name = 'main'";
+        let facts = self.pool.fetch_one(facts).await?;
+        // A database in memory has no file.
+        let on_disk = fs4::available_space(facts.text(2)?).unwrap_or(u64::MAX);
+        let faults = [
+            (facts.flag(0)?, READ_ONLY),
+            (
+                facts.total(1)? < LEAST_FREE_BYTES,
+                "it is full; raise `max_page_count`, or purge rows",
+            ),
+            (on_disk < LEAST_FREE_BYTES, "its disk is full; free some space"),
+        ];
+        Ok(faults.into_iter().filter(|(holds, _)| *holds).map(|(_, fault)| fault.into()).collect())
+    }
+
+    async fn close_read_only_connections(&self) -> Result<()> {
+        Ok(())
     }
 
     async fn upgrade(
@@ -139,6 +167,7 @@ impl Dialect for SqliteDialect {
 #[async_trait]
 impl PartialIndexes for SqliteDialect {
     const DATE: &str = "TEXT";
+    const UUID: &str = "TEXT";
 
     const LEASE_HOLDS: &str = "FALSE";
 
@@ -155,6 +184,14 @@ impl PartialIndexes for SqliteDialect {
         format!(
             "id IN (SELECT found.id FROM {each} CROSS JOIN {table} AS found ON found.id IN {subquery})"
         )
+    }
+
+    /// The `+` keeps it off the index of event ids.
+    const IS_AMONG_ROWS: &str = "id IN (SELECT value FROM json_each($1)) AND +event_id IN (SELECT value FROM json_each($2))";
+
+    /// SQLite loses commits only with the power, and so with this process.
+    fn epoch(_: &Tables) -> String {
+        "0".into()
     }
 
     fn read(tables: &Tables) -> String {
@@ -175,7 +212,7 @@ impl PartialIndexes for SqliteDialect {
             "SELECT page.id, lane, event_id, event_type, ordering_key, serialized_event, metadata, publication_date, \
              status = 'PROCESSING', completion_attempts, failures, crashes, CASE WHEN NOT ordered THEN NULL \
              WHEN coalesce({}) IS NULL THEN 'clear' WHEN {blocking} < page.id THEN 'blocked' \
-             ELSE CASE {parked} < page.id WHEN 1 THEN 'blocked' WHEN 0 THEN 'ahead' ELSE 'clear' END END \
+             ELSE CASE {parked} < page.id WHEN 1 THEN 'blocked' WHEN 0 THEN 'ahead' ELSE 'clear' END END, 0 \
              FROM {publication} AS page WHERE page.id IN (SELECT id FROM (SELECT id, \
              sum(size) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) - size AS bytes_before \
              FROM (SELECT id, octet_length(serialized_event) AS size FROM {publication} WHERE {in_page} LIMIT -1)) \

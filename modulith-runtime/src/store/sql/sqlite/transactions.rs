@@ -5,14 +5,20 @@ use sqlx::{AssertSqlSafe, Executor, Sqlite, SqliteConnection, Transaction};
 
 use super::values::run;
 use super::{BEGIN, SqliteDialect};
-use crate::store::sql::transactions::{Driver, InTransaction, Session, of_server};
-use crate::store::sql::{SqlStore, Statement, Tables, partial};
-use crate::store::{Begin, InboxRecords, Permit};
+use crate::store::sql::transactions::{Driver, InTransaction, Session, change_all, of_server};
+use crate::store::sql::{Dialect, SqlStore, Statement, Tables, partial};
+use crate::store::{
+    Begin, Commit, Completion, Epoch, Fate, HandlerRun, InboxRecords, Permit, RowId,
+};
 use crate::{Error, Result};
+
+/// Holds the number of the last run whose transaction committed on a connection.
+const RUNS: &str = "CREATE TEMP TABLE IF NOT EXISTS modulith_run (id INTEGER PRIMARY KEY, number)";
 
 #[async_trait]
 impl InTransaction for SqliteDialect {
     const NUMBERS_PARAMETERS: bool = false;
+    const HAS_ONE_WRITER: bool = true;
 
     fn handler_transactions(&self) -> usize {
         1
@@ -20,15 +26,15 @@ impl InTransaction for SqliteDialect {
 
     async fn admit(&self, begin: &Begin) -> Result<Option<Permit>> {
         Ok(Some(Box::new(match begin {
-            Begin::Handler { .. } => self.turns.take_for_handler().await?,
-            Begin::Application(None) => self.turns.take().await?,
+            Begin { run: Some(_), .. } => self.turns.take_for_handler().await?,
+            Begin { statement: None, .. } => self.turns.take().await?,
             // It may well be one that only reads.
-            Begin::Application(Some(_)) => return Ok(None),
+            _ => return Ok(None),
         })))
     }
 
-    fn settings(&self, _: &Begin) -> Option<String> {
-        None
+    fn settings(&self, run: HandlerRun) -> String {
+        format!("{RUNS}; REPLACE INTO temp.modulith_run VALUES (1, {})", run.number)
     }
 
     /// BEGIN succeeds only outside a transaction.
@@ -45,8 +51,40 @@ impl InTransaction for SqliteDialect {
         }
     }
 
-    fn remembering(tables: &Tables, records: &InboxRecords) -> Statement {
-        partial::remembering::<Self>(tables, records, "TRUE")
+    async fn remember_in(
+        &self,
+        tables: &Tables,
+        session: &mut dyn Session,
+        records: &InboxRecords,
+    ) -> Result<u64> {
+        session.change(partial::remembering::<Self>(tables, records)).await
+    }
+
+    async fn complete_in(
+        &self,
+        tables: &Tables,
+        session: &mut dyn Session,
+        rows: &[RowId],
+        _: Epoch,
+        completion: Completion<'_>,
+    ) -> Result<Commit> {
+        Self::ensure_open(session).await?;
+        change_all(session, Self::complete(tables, rows, completion), rows.len()).await
+    }
+
+    async fn fate(session: &mut dyn Session, run: HandlerRun) -> Result<Fate> {
+        let is_open = session.script("ROLLBACK".into()).await.is_ok();
+        session.script(format!("BEGIN; {RUNS}")).await?;
+        let find = format!("DELETE FROM temp.modulith_run WHERE number = {}", run.number);
+        Ok(match session.script(find).await? {
+            0 if is_open => Fate::Open,
+            0 => Fate::RolledBack,
+            _ => Fate::Committed,
+        })
+    }
+
+    async fn terminate(&self, _: HandlerRun) -> Result<()> {
+        Ok(())
     }
 
     fn is_conflict(_: &Error) -> bool {
@@ -60,9 +98,9 @@ impl Driver for Sqlite {
 
     async fn begin(
         store: &SqlStore<SqliteDialect>,
-        statement: Option<&'static str>,
+        begin: Begin,
     ) -> Result<Transaction<'static, Self>> {
-        Ok(store.dialect.pool.begin_with(statement.unwrap_or(BEGIN)).await?)
+        Ok(store.dialect.pool.begin_with(begin.statement.unwrap_or(BEGIN)).await?)
     }
 
     async fn end(transaction: Transaction<'static, Self>, commit: bool) -> Result<()> {

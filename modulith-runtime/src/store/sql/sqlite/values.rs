@@ -22,6 +22,7 @@ pub(super) async fn run(
                 Value::Text(text) => query.bind(text),
                 Value::Date(date) => query.bind(date.map(date_text)),
                 Value::Uuid(id) => query.bind(id.to_string()),
+                Value::Uuids(ids) => query.bind(serde_json::json!(ids).to_string()),
             });
         written =
             Written::from_stream(connection.fetch_many(query), SqliteQueryResult::rows_affected)

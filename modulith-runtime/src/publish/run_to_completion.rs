@@ -2,7 +2,7 @@ use futures_util::future::BoxFuture;
 
 /// Runs `step`, and goes on with it in a task of its own if the caller is cancelled. A driver that
 /// is stopped half-way through BEGIN or COMMIT can hand its connection back inside a transaction.
-pub(super) async fn to_the_end<T: Send + 'static>(
+pub(super) async fn run_to_completion<T: Send + 'static>(
     step: impl Future<Output = T> + Send + 'static,
 ) -> T {
     let mut unfinished = Unfinished(None);
