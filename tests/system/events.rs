@@ -190,6 +190,7 @@ enum Price {
     WithVoucher { cents: u32, voucher: String },
 }
 
+#[event]
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
 enum Amount {
@@ -218,7 +219,7 @@ async fn an_event_that_would_arrive_as_another_value_is_refused() {
     let refusals = [
         tx.publish(voucher()).await,
         tx.publish(Quoted { prices: vec![voucher()], ..Quoted::default() }).await,
-        tx.publish(Quoted { amount: Some(Amount::Gross { cents: 5 }), ..Quoted::default() }).await,
+        tx.publish(Amount::Gross { cents: 5 }).await,
         tx.publish(Quoted { note: Some(None), ..Quoted::default() }).await,
         tx.publish(Quoted { margin: 5, ..Quoted::default() }).await,
     ];

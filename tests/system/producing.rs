@@ -65,7 +65,11 @@ async fn the_event_gives_its_topic_and_attributes_and_says_whether_it_is_sent() 
     idle(&app).await;
 
     let [small] = &broker.messages("sales-eu-small")[..] else { panic!("one message") };
-    assert_eq!(attributes(small), ["eventType=Sold", "region=eu", "source=shop", "x-size=small"]);
+    let names = r#"metadataNames=["region","source","x-size"]"#;
+    assert_eq!(
+        attributes(small),
+        ["eventType=Sold", names, "region=eu", "source=shop", "x-size=small"]
+    );
     assert_eq!(broker.messages("sales-us-large")[0].attribute("coupon"), Some("ünï"));
     assert_eq!(count(&app, Filter::completed().listener("system::producing::hear")).await, 3);
 }
@@ -131,7 +135,10 @@ async fn routes_send_events_and_foreign_types_without_an_attribute() {
         (&*address.body, address.key.as_deref()),
         (&br#""127.0.0.1""#[..], Some("127.0.0.1"))
     );
-    assert_eq!(attributes(address), ["eventType=Address", "local=true"]);
+    assert_eq!(
+        attributes(address),
+        ["eventType=Address", "local=true", r#"metadataNames=["local"]"#]
+    );
     assert!(app.registry().to_string().contains("IpAddr>\n  -> topic seen-{family} as Address"));
 }
 

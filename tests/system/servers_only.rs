@@ -61,7 +61,10 @@ async fn swallowed_commits_use_up_neither_the_handlers_permits_nor_the_pool() {
 #[apply(scenario)]
 async fn no_wait_on_a_connection_is_without_end() {
     let pieces = AtomicU32::new(0);
-    delivery_outlasts(20, move |_| pieces.fetch_add(1, Ordering::Relaxed) % 13 == 12).await;
+    // MongoDB's driver waits for a handshake without end, in a task that no caller can reach.
+    let is_spared = |piece: &[u8]| Db::KIND == Kind::Mongo && contains(piece, "isMaster");
+    let is_next = move || pieces.fetch_add(1, Ordering::Relaxed) % 13 == 12;
+    delivery_outlasts(20, move |piece| !is_spared(piece) && is_next()).await;
 }
 
 mod hanging {

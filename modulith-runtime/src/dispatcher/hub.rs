@@ -14,6 +14,7 @@ use crate::telemetry::Meter;
 
 /// Commits within this span share one hint.
 const HINT_GAP: Duration = Duration::from_millis(3);
+const RECONNECT_DELAY: Duration = Duration::from_secs(1);
 /// When to look for rows of a transaction whose commit we cannot see.
 const REMINDERS_MS: [u64; 5] = [2, 6, 24, 96, 384];
 
@@ -186,7 +187,7 @@ pub(super) async fn receive_hints(instance: Arc<Instance>) {
         if let Err(error) = instance.store.receive_hints(&|hint| instance.hub.receive(hint)).await {
             tracing::debug!(%error, "no wake-ups from other instances for now; polling goes on");
         }
-        sleep(instance.config.poll_interval).await;
+        sleep(RECONNECT_DELAY).await;
     }
 }
 

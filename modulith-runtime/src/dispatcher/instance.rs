@@ -63,7 +63,12 @@ impl Instance {
         let found = self.with_timeout(self.store.glimpse(&selection, rows.len())).await?;
         let rows: HashSet<_> = rows.iter().collect();
         let found = found.iter().map(|row| RowId { id: row.id, event_id: row.event_id });
-        Ok(found.filter(|row| rows.contains(row)).collect())
+        let incomplete = Vec::from_iter(found.filter(|row| rows.contains(row)));
+        if let Some(slot) = self.hub.slot(listener).filter(|_| incomplete.len() < rows.len()) {
+            // After a restore, other rows may have their ids, so reads must begin at the front.
+            slot.with(|scheduler, now| scheduler.settled(0, now));
+        }
+        Ok(incomplete)
     }
 
     /// Runs `task`. If it panics, this reports that and pauses, and the caller starts it again.

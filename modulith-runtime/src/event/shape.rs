@@ -5,7 +5,6 @@
 //! and `None`, or two variants of an untagged enum. Their fingerprints differ.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::panic::Location;
 
 use serde::ser::{self, Error as _, Serialize};
 use serde_json::{Error, Result};
@@ -185,11 +184,8 @@ compounds! {
         }
     }
     SerializeStruct | SerializeStructVariant => {
-        /// Serde does not name an untagged variant, but its derive calls this from each field's own line.
-        #[track_caller]
         fn serialize_field<T: Serialize + ?Sized>(&mut self, name: Name, value: &T) -> Result<()> {
-            let field = Location::caller();
-            self.add((name, field.line(), field.column()), value)
+            self.add(name, value)
         }
     }
 }

@@ -205,7 +205,8 @@ impl<DB: Database> Tx<DB> {
     }
 
     /// Rolls back after its handler has failed, and says whether that came too late.
-    pub(crate) async fn roll_back_failed(self) -> Result<Fate> {
+    pub(crate) async fn roll_back_failed(mut self) -> Result<Fate> {
+        self.drop_rows();
         self.end(async |mut tx, _| {
             let fate = tx.fate().await;
             _ = tx.roll_back_now().await;
@@ -249,6 +250,16 @@ impl<DB: Database> Tx<DB> {
         rows
     }
 
+    fn drop_rows(&mut self) {
+        let rows = self.take_rows();
+        if !rows.is_empty() {
+            tracing::debug!(rows = rows.len(), "a `Tx` with events was dropped without a commit");
+            if let Some(journal) = &self.publisher.journal {
+                journal.note_dropped(rows);
+            }
+        }
+    }
+
     fn close(&mut self) -> Result<Open<DB>> {
         self.take_rows();
         self.open.take().ok_or(Error::TransactionEnded)
@@ -258,13 +269,7 @@ impl<DB: Database> Tx<DB> {
 impl<DB: Database> Drop for Tx<DB> {
     /// The connection is busy until the rollback is through, so the permit is held until then.
     fn drop(&mut self) {
-        let rows = self.take_rows();
-        if !rows.is_empty() {
-            tracing::debug!(rows = rows.len(), "a `Tx` with events was dropped without a commit");
-            if let Some(journal) = &self.publisher.journal {
-                journal.note_dropped(rows);
-            }
-        }
+        self.drop_rows();
         if let (Ok(open), Ok(runtime)) = (self.close(), tokio::runtime::Handle::try_current()) {
             let (publisher, store) = (self.publisher.clone(), self.publisher.store.clone());
             let timeout = publisher.instance.config.database_timeout;

@@ -190,7 +190,7 @@ async fn while_the_database_is_away_messages_are_kept_and_use_up_no_attempts() {
 async fn it_subscribes_again_after_any_end_of_the_stream() {
     let probe = Probe::default();
     let faked = Faked::start(plain::MODULE, &probe).await;
-    for (n, status) in (0..).zip([wire::OK, wire::UNKNOWN, wire::UNAVAILABLE, wire::NOT_FOUND]) {
+    for (n, status) in (0..).zip([wire::NOT_FOUND, wire::OK, wire::UNKNOWN, wire::UNAVAILABLE]) {
         faked.service.with(|it| it.stream_failures.push_back(status));
         faked.send(1, n..n + 1);
         faked.until_all_acked().await;

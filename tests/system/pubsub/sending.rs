@@ -119,6 +119,7 @@ mod pubsub_emulator {
         let attributes = [
             ("eventId", &*event_id),
             ("eventType", "CompletedV1"),
+            ("metadataNames", r#"["tenant"]"#),
             ("schemaVersion", "1"),
             ("tenant", "acme"),
         ];

@@ -31,10 +31,11 @@ impl<D: Dialect> SqlStore<D> {
         let (mut script, tables) = (String::new(), &self.tables.configured);
         for (done, migration) in D::MIGRATIONS.iter().enumerate().skip(version) {
             let (sql, table) = (tables.render(migration.script), &tables.version);
-            let values = format!("{}, {}", done + 1, u8::from(migration.is_breaking));
+            let (number, is_breaking) = (done + 1, u8::from(migration.is_breaking));
             _ = writeln!(
                 script,
-                "\n{sql}\nINSERT INTO {table} (version, breaking) VALUES ({values});"
+                "\n-- Migration {number}\n{sql}\n\
+                 INSERT INTO {table} (version, breaking) VALUES ({number}, {is_breaking});"
             );
         }
         script

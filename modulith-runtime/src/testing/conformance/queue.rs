@@ -150,6 +150,7 @@ pub(super) async fn rows_are_promoted_when_due_and_in_the_given_lanes<DB: TestDa
 
     let survey = Survey {
         listener: LISTENER.into(),
+        epoch: bench.epoch().await,
         ready: true,
         next_due: Some(at(3)),
         ..Survey::default()

@@ -14,6 +14,8 @@ use crate::{Error, Result};
 
 /// Outside a transaction, as after a deadlock, no savepoint is kept, and so this fails.
 const PROBE: &str = "SAVEPOINT modulith; RELEASE SAVEPOINT modulith";
+/// Fails unless the transaction is still the one that was begun for the handler.
+const RELEASE_RUN: &str = "RELEASE SAVEPOINT modulith_run";
 const NO_SUCH_SAVEPOINT: u16 = 1305;
 /// From MariaDB's `innodb_snapshot_isolation`.
 const RECORD_CHANGED: u16 = 1020;
@@ -68,8 +70,9 @@ impl InTransaction for MySqlDialect {
         completion: Completion<'_>,
     ) -> Result<Commit> {
         // A script tells only how many rows it has affected.
-        let probe =
-            format!("{PROBE}; SELECT 1 INTO @modulith_found FROM DUAL WHERE {EPOCH} = {epoch}");
+        let probe = format!(
+            "{RELEASE_RUN}; SELECT 1 INTO @modulith_found FROM DUAL WHERE {EPOCH} = {epoch}"
+        );
         match session.script(probe).await.map_err(ended)? {
             0 => Ok(Commit::Unchanged),
             _ => change_all(session, Self::complete(tables, rows, completion), rows.len()).await,
@@ -78,8 +81,9 @@ impl InTransaction for MySqlDialect {
 
     /// The savepoint ends with the transaction. Only the last error tells whether the server ended that.
     async fn fate(session: &mut dyn Session, _: HandlerRun) -> Result<Fate> {
-        let probe = "GET DIAGNOSTICS CONDITION 1 @modulith_error = MYSQL_ERRNO; RELEASE SAVEPOINT modulith_run";
-        match session.script(probe.into()).await {
+        let probe =
+            format!("GET DIAGNOSTICS CONDITION 1 @modulith_error = MYSQL_ERRNO; {RELEASE_RUN}");
+        match session.script(probe).await {
             Err(error) if has_number(&error, NO_SUCH_SAVEPOINT) => {}
             result => return result.map(|_| Fate::Open),
         }
