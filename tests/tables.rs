@@ -1,5 +1,5 @@
 //! The application's side of each database: tables of numbers, each with an `id` in the order of
-//! insertion. The tests and the node share it.
+//! insertion. The tests and the node share it. Nothing is prepared, so it works behind any pooler.
 
 #![allow(dead_code)]
 
@@ -104,7 +104,8 @@ macro_rules! on_sqlx {
             }
 
             async fn column(pool: &Self::Pool, table: &str, column: &str) -> modulith::Result<Vec<i64>> {
-                Ok(sqlx::query_scalar(AssertSqlSafe(format!("SELECT {column} FROM {table} ORDER BY id"))).fetch_all(pool).await?)
+                let rows = pool.fetch_all(AssertSqlSafe(format!("SELECT {column} FROM {table} ORDER BY id"))).await?;
+                Ok(rows.iter().map(|row| row.get(0)).collect())
             }
 
             async fn count(pool: &Self::Pool, table: &str) -> u64 {

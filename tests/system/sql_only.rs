@@ -3,7 +3,7 @@
 use std::task::Poll;
 
 use modulith::Error;
-use sqlx::AssertSqlSafe;
+use sqlx::{AssertSqlSafe, Row};
 
 use super::suite::prelude::*;
 
@@ -13,7 +13,8 @@ impl Fixture {
     }
 
     pub async fn numbers(&self, sql: &str) -> Vec<i64> {
-        sqlx::query_scalar(AssertSqlSafe(sql)).fetch_all(&self.pool).await.unwrap()
+        let rows = sqlx::raw_sql(AssertSqlSafe(sql)).fetch_all(&self.pool).await.unwrap();
+        rows.iter().map(|row| row.get(0)).collect()
     }
 
     pub async fn number(&self, sql: &str) -> i64 {
@@ -168,7 +169,7 @@ async fn cancelling_at_any_await_point_leaves_no_transaction_open() {
         drop(work);
 
         // On a connection left inside a transaction, this write would not show on another.
-        sqlx::query("INSERT INTO effects (n) VALUES (-1)").execute(&pool).await.unwrap();
+        sqlx::raw_sql("INSERT INTO effects (n) VALUES (-1)").execute(&pool).await.unwrap();
         assert_eq!(db.number("SELECT count(*) FROM effects WHERE n = -1").await, allowed + 1);
         if finished {
             break;

@@ -20,7 +20,8 @@ use crate::transport::Redelivery;
 /// How long a shutdown waits, past its timeout, for the last outcomes to be recorded.
 const LAST_WRITES: Duration = Duration::from_secs(5);
 
-/// The least time between two looks at the connections.
+/// A connection that is in use escapes a check, so one is not enough.
+const CONNECTION_CHECKS: usize = 3;
 const CONNECTIONS_GAP: Duration = Duration::from_secs(1);
 
 /// The background tasks of one instance.
@@ -135,9 +136,9 @@ async fn check_connections(instance: Arc<Instance>) {
     loop {
         instance.hub.connections_suspected().await;
         // Until the heartbeat can write again, a new connection would be no better than an old one.
-        if !instance.incidents.lease.is_open() {
+        for _ in (0..CONNECTION_CHECKS).take_while(|_| !instance.incidents.lease.is_open()) {
             _ = instance.with_timeout(instance.store.close_read_only_connections()).await;
+            tokio::time::sleep(CONNECTIONS_GAP).await;
         }
-        tokio::time::sleep(CONNECTIONS_GAP).await;
     }
 }

@@ -11,7 +11,7 @@ use crate::store::sql::statement::{date_text, escape};
 use crate::store::sql::transactions::{
     InTransaction, ROW_VALUES, Session, bind_row, by_size, in_fixed_sizes, turning_calendar,
 };
-use crate::store::sql::{Access, Columns, SqlStore, Statement, Tables, partial, pool_like};
+use crate::store::sql::{Access, SqlStore, Statement, Tables, partial, pool_like};
 use crate::store::{
     Begin, Commit, Completion, Epoch, Fate, HandlerRun, InboxRecords, NewRow, Permit, RowId,
     Transactions,
@@ -134,7 +134,7 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
     ) -> Result<()> {
         connection.is_in_transaction().ok_or(Error::TransactionEnded)?;
         if rows.is_empty() || !begun_here {
-            ensure_in_block(connection).await?;
+            is_in_block(connection).await.map_err(ended)?.ok_or(Error::TransactionEnded)?;
         }
         for rows in by_size(rows, INSERT_BYTES) {
             self.dialect.role_switch().enter(connection).await?;
@@ -152,7 +152,9 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
                 .bind(column(rows, |row| row.metadata.as_deref()))
                 .bind(column(rows, |row| Date(row.published_at)))
                 .bind(column(rows, |row| row.due.map(Date)));
-            connection.execute(query).await.map_err(|error| ended(error.into()))?;
+            if let Err(error) = connection.execute(query).await {
+                return Err(why_failed(connection, error.into()).await);
+            }
         }
         Ok(())
     }
@@ -276,7 +278,10 @@ impl InTransaction for PostgresDialect {
         );
         let statement = partial::about_records(sql, records).bind(records.now);
         switch.enter(session).await?;
-        session.change(statement.bind(&*self.defaults().role)).await.map_err(ended)
+        match session.change(statement.bind(&*self.defaults().role)).await {
+            Err(error) => Err(why_failed(session, error).await),
+            added => added,
+        }
     }
 
     async fn complete_in(
@@ -329,9 +334,16 @@ fn not_completed(error: Error) -> Result<Commit> {
 }
 
 /// Asks the server. Outside a transaction block, a simple query is as old as its transaction.
-async fn ensure_in_block(connection: &mut PgConnection) -> Result<()> {
-    let in_block = connection.fetch_one("SELECT now() <> statement_timestamp()").await;
-    in_block.map_err(|error| ended(error.into()))?.flag(0)?.ok_or(Error::TransactionEnded)
+async fn is_in_block(session: &mut dyn Session) -> Result<bool> {
+    Ok(session.script("SELECT WHERE now() <> statement_timestamp()".into()).await? == 1)
+}
+
+/// Once the transaction has ended, a pooler may break a statement before it can tell us that.
+async fn why_failed(session: &mut dyn Session, error: Error) -> Error {
+    match is_in_block(session).await {
+        Ok(false) => Error::TransactionEnded,
+        _ => ended(error),
+    }
 }
 
 fn ended(error: Error) -> Error {
