@@ -57,7 +57,7 @@ pub trait Store:
     /// hide or refuse rows. It writes nothing.
     async fn check(&self) -> Result<()>;
 
-    /// Closes the idle connections, of the application's pool too, that lead to a server which
+    /// Closes the idle connections of the application's pool that lead to a server which
     /// takes no writes. After a failover they would stay on the standby.
     async fn close_read_only_connections(&self) -> Result<()> {
         Ok(())

@@ -1,6 +1,5 @@
-use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use sqlx::{Connection, Database, Pool};
@@ -10,15 +9,20 @@ use super::pool_like;
 use crate::timeout::with_timeout;
 use crate::{Error, Result};
 
-/// Closes the connections of `pool` on which `is_writable` does not give `true`. The pool hands its
-/// idle ones out in turn.
-pub(super) async fn close_read_only<DB: Database>(
-    pool: &Pool<DB>,
-    is_writable: &impl Job<DB, Output = bool>,
-) -> Result<()> {
+/// How long a connection is trusted to lead to the primary.
+const TRUST: Duration = Duration::from_secs(5);
+
+/// The [`Job`] that asks whether a connection's server takes writes.
+pub(super) struct IsWritable;
+
+/// Closes the connections of `pool` that take no writes. The pool hands its idle ones out in turn.
+pub(super) async fn close_read_only<DB: Database>(pool: &Pool<DB>) -> Result<()>
+where
+    IsWritable: Job<DB, Output = bool>,
+{
     for _ in 0..pool.size() {
         let mut connection = pool.acquire().await?;
-        if !matches!(is_writable.run(&mut connection).await, Ok(true)) {
+        if !matches!(IsWritable.run(&mut connection).await, Ok(true)) {
             connection.close_on_drop();
         }
     }
@@ -28,10 +32,12 @@ pub(super) async fn close_read_only<DB: Database>(
 /// Connections of the store's own, which neither handlers nor the application can use up.
 ///
 /// Unlike an sqlx pool it spends no round trip on pings, and a call that is cancelled closes its
-/// connection, so a link that died in silence holds nothing up.
+/// connection, so a link that died in silence holds nothing up. It keeps no connection to a standby,
+/// where reads would go on without an error and never see a new row.
 pub(super) struct Connections<DB: Database> {
     model: Pool<DB>,
-    idle: Mutex<VecDeque<DB::Connection>>,
+    /// Each with the time until which it is trusted.
+    idle: Mutex<Vec<(DB::Connection, Instant)>>,
     permits: Semaphore,
     timeout: Duration,
 }
@@ -49,26 +55,16 @@ pub(super) trait Job<DB: Database>: Sync {
     async fn run(&self, connection: &mut DB::Connection) -> Result<Self::Output>;
 }
 
-impl<DB: Database> Connections<DB> {
+impl<DB: Database> Connections<DB>
+where
+    IsWritable: Job<DB, Output = bool>,
+{
     pub fn new(model: Pool<DB>, most: usize, timeout: Duration) -> Self {
         Self { model, idle: Mutex::default(), permits: Semaphore::new(most), timeout }
     }
 
-    fn idle(&self) -> MutexGuard<'_, VecDeque<DB::Connection>> {
+    fn idle(&self) -> MutexGuard<'_, Vec<(DB::Connection, Instant)>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Closes the idle connections on which `is_writable` does not give `true`.
-    pub async fn close_read_only(&self, is_writable: &impl Job<DB, Output = bool>) {
-        // Each is put back at the other end.
-        let count = self.idle().len();
-        for _ in 0..count {
-            let Ok(_permit) = self.permits.acquire().await else { return };
-            let Some(mut connection) = self.idle().pop_front() else { return };
-            if matches!(is_writable.run(&mut connection).await, Ok(true)) {
-                self.idle().push_back(connection);
-            }
-        }
     }
 
     pub async fn run<J: Job<DB>>(&self, job: &J) -> Result<J::Output> {
@@ -77,27 +73,32 @@ impl<DB: Database> Connections<DB> {
 
     async fn run_on_any<J: Job<DB>>(&self, job: &J) -> Result<J::Output> {
         let _permit = self.permits.acquire().await.map_err(|_| Error::Stopped)?;
-        let idle = self.idle().pop_back();
+        let idle = self.idle().pop();
         // The server may have closed an idle connection, so its error proves nothing.
-        if let Some(mut connection) = idle {
+        if let Some((mut connection, trusted_until)) = idle {
             if job.is_repeatable() {
-                if let Ok(output) = self.run_on(connection, job).await {
+                if let Ok(output) = self.run_on(connection, trusted_until, job).await {
                     return Ok(output);
                 }
             } else if connection.ping().await.is_ok() {
-                return self.run_on(connection, job).await;
+                return self.run_on(connection, trusted_until, job).await;
             }
         }
-        self.run_on(pool_like(&self.model).acquire().await?.detach(), job).await
+        self.run_on(pool_like(&self.model).acquire().await?.detach(), Instant::now(), job).await
     }
 
     async fn run_on<J: Job<DB>>(
         &self,
         mut connection: DB::Connection,
+        trusted_until: Instant,
         job: &J,
     ) -> Result<J::Output> {
         let output = job.run(&mut connection).await?;
-        self.idle().push_back(connection);
+        if Instant::now() < trusted_until {
+            self.idle().push((connection, trusted_until));
+        } else if matches!(IsWritable.run(&mut connection).await, Ok(true)) {
+            self.idle().push((connection, Instant::now() + TRUST));
+        }
         Ok(output)
     }
 }

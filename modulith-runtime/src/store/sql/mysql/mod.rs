@@ -18,7 +18,7 @@ use text::{Script, list, literal, render};
 #[cfg(feature = "sea-orm")]
 pub(super) use text::{render as as_text, with_parameters};
 
-use super::connections::{Connections, Job, close_read_only};
+use super::connections::{Connections, IsWritable, Job, close_read_only};
 use super::migrations::{create_version_table, select_version};
 use super::{
     Access, Columns, Dialect, Located, Migration, SqlStore, Statement, Tables, Written, pool_like,
@@ -216,10 +216,7 @@ impl Dialect for MySqlDialect {
     }
 
     async fn close_read_only_connections(&self) -> Result<()> {
-        for connections in [&self.engine, &self.lease, &self.operator] {
-            connections.close_read_only(&IsWritable).await;
-        }
-        close_read_only(&self.pool, &IsWritable).await
+        close_read_only(&self.pool).await
     }
 
     /// On a connection of its own, whose end frees the lock.
@@ -252,8 +249,6 @@ impl Dialect for MySqlDialect {
         Ok(connection.close().await?)
     }
 }
-
-struct IsWritable;
 
 #[async_trait]
 impl Job<MySql> for IsWritable {

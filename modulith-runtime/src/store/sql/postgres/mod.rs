@@ -19,7 +19,7 @@ use horizon::Horizon;
 use setup::Defaults;
 use spares::Spares;
 use transactions::application_name;
-use values::{Batch, IsWritable, run};
+use values::{Batch, run};
 
 use super::connections::{Connections, close_read_only};
 use super::migrations::{create_schema, create_version_table, select_version};
@@ -173,9 +173,7 @@ impl Dialect for PostgresDialect {
     }
 
     async fn close_read_only_connections(&self) -> Result<()> {
-        self.engine.close_read_only(&IsWritable).await;
-        self.lease.close_read_only(&IsWritable).await;
-        close_read_only(&self.pool, &IsWritable).await
+        close_read_only(&self.pool).await
     }
 
     async fn upgrade(

@@ -16,7 +16,7 @@ use uuid::Uuid;
 
 use super::BEGIN;
 use crate::store::sql::Written;
-use crate::store::sql::connections::Job;
+use crate::store::sql::connections::{IsWritable, Job};
 use crate::store::sql::statement::{Columns, Statement, Value, escape};
 use crate::store::sql::transactions::{Session, of_server};
 use crate::{Error, Result, clock};
@@ -79,8 +79,6 @@ impl Session for PgConnection {
         Ok(run(self, &statement, true).await?.changed)
     }
 }
-
-pub(super) struct IsWritable;
 
 #[async_trait]
 impl Job<Postgres> for IsWritable {
