@@ -8,9 +8,8 @@ mod selection;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 use arguments::Arguments;
+use clap::Parser;
 use output::Output;
 
 /// How a command that did not fail came out.

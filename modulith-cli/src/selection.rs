@@ -4,6 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use clap::Args;
 use modulith::operations::{Filter, Operations, Status};
+use modulith_util::duration;
 use uuid::Uuid;
 
 #[derive(Args, Default, PartialEq)]
@@ -33,7 +34,7 @@ pub struct Selection {
     #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new(), help_heading = FILTER)]
     error: Option<String>,
     /// Published at least this long ago, such as 30d
-    #[arg(long, value_name = "AGE", value_parser = age, help_heading = FILTER)]
+    #[arg(long, value_name = "AGE", value_parser = duration::parse, help_heading = FILTER)]
     older_than: Option<Duration>,
     /// Published at most this long ago, such as 2h, or since a time in UTC, such as 2027-01-31T09:00:00Z
     #[arg(long, value_name = "AGE|TIME", value_parser = time, help_heading = FILTER)]
@@ -80,15 +81,8 @@ impl Selection {
     }
 }
 
-fn age(text: &str) -> Result<Duration, String> {
-    match text.split(|it: char| !it.is_alphabetic()).any(|unit| unit == "M") {
-        true => Err("`M` could be minutes or months; write `m` or `months`".into()),
-        false => humantime::parse_duration(text).map_err(|error| error.to_string()),
-    }
-}
-
 fn time(text: &str) -> Result<SystemTime, &'static str> {
-    let ago = age(text).ok().and_then(|age| SystemTime::now().checked_sub(age));
+    let ago = duration::parse(text).ok().and_then(|age| SystemTime::now().checked_sub(age));
     let date = || humantime::parse_rfc3339_weak(&format!("{text}T00:00:00")).ok();
     (ago.or_else(|| humantime::parse_rfc3339_weak(text).ok()).or_else(date)).ok_or(
         "write an age such as 2h, a day such as 2027-01-31, or a time such as 2027-01-31T09:00:00Z",

@@ -1,6 +1,6 @@
 //! The argument list that all attributes share: `"text", name = value, flag`.
 
-use modulith_structure::macro_support::nearest;
+use modulith_util::suggest::nearest;
 use proc_macro2::{Span, TokenStream};
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};

@@ -3,7 +3,6 @@
 
 mod ids;
 mod inbox;
-mod insight;
 mod leases;
 mod link;
 mod queue;
@@ -12,6 +11,7 @@ mod row;
 mod samples;
 mod schema;
 mod snapshot;
+mod stats;
 #[cfg(feature = "testing")]
 mod testing;
 mod transactions;

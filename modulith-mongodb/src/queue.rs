@@ -4,8 +4,8 @@ use std::time::SystemTime;
 
 use async_trait::async_trait;
 use modulith_runtime::store::{
-    Completion, Failure, Lane, Lanes, Outcomes, Page, Promoted, Queue, Retry, Row, RowId, Snapshot,
-    Survey, Sweep,
+    Completion, Failure, Lane, Lanes, Outcomes, Page, PollStatus, Promoted, Queue, Retry, Row,
+    RowId, Snapshot, Sweep,
 };
 use modulith_runtime::{CompletionMode, Result};
 use mongodb::bson::{Document, doc};
@@ -217,8 +217,8 @@ impl Queue for MongoStore {
         self.link.snapshot().await?.sweep(listener, after, keys).await
     }
 
-    async fn survey(&self, listeners: &[&str]) -> Result<Vec<Survey>> {
-        self.link.snapshot().await?.survey(listeners).await
+    async fn poll(&self, listeners: &[&str]) -> Result<Vec<PollStatus>> {
+        self.link.snapshot().await?.poll(listeners).await
     }
 
     async fn has_work(&self, listeners: &[&str], now: SystemTime) -> Result<bool> {

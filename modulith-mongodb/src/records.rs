@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use modulith_runtime::Result;
 use modulith_runtime::operations::{Publication, Status};
 use modulith_runtime::store::{
-    Change, GLIMPSE_CHARS, Lane, Lanes, ListenerRecord, Records, Scope, Selection,
+    Change, Lane, Lanes, ListenerRecord, Records, SUMMARY_CHARS, Scope, Selection,
 };
 use modulith_runtime::transport::TOPIC_LISTENER;
 use mongodb::bson::{Bson, Document, doc};
@@ -94,8 +94,8 @@ impl Records for MongoStore {
         Ok(found.iter().map(|row| row.id).collect())
     }
 
-    async fn glimpse(&self, selection: &Selection, rows: usize) -> Result<Vec<Publication>> {
-        let cut = |field| doc! { "$cond": [field, { "$substrCP": [field, 0, GLIMPSE_CHARS as i32] }, "$$REMOVE"] };
+    async fn summaries(&self, selection: &Selection, rows: usize) -> Result<Vec<Publication>> {
+        let cut = |field| doc! { "$cond": [field, { "$substrCP": [field, 0, SUMMARY_CHARS as i32] }, "$$REMOVE"] };
         let shape = doc! { "$set": { "serialized_event": cut("$serialized_event"), "last_error": cut("$last_error"), "metadata": "$$REMOVE" } };
         self.page(selection, -1, rows, vec![shape])
             .await?

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 use modulith_runtime::Result;
-use modulith_runtime::store::{Candidate, Hold, Lane, Page, Row, Snapshot, Survey};
+use modulith_runtime::store::{Candidate, Hold, Lane, Page, PollStatus, Row, Snapshot};
 use mongodb::bson::{Document, doc};
 
 use crate::leases::Known;
@@ -183,28 +183,25 @@ impl Snapshot for Link {
         Ok(found.into_iter().map(|row| (row.ordering_key.unwrap_or_default(), row.id)).collect())
     }
 
-    async fn survey(&mut self, listeners: &[&str]) -> Result<Vec<Survey>> {
+    async fn poll(&mut self, listeners: &[&str]) -> Result<Vec<PollStatus>> {
         let known = self.find::<Known>(LISTENER, doc! { "_id": { "$in": listeners } }).await?;
-        let mut surveys =
-            Vec::from_iter(known.into_iter().map(|Known { id, paused, revision, .. }| Survey {
-                listener: id,
-                paused,
-                revision,
-                ..Survey::default()
+        let mut statuses =
+            Vec::from_iter(known.into_iter().map(|Known { id, paused, revision, .. }| {
+                PollStatus { listener: id, paused, revision, ..PollStatus::default() }
             }));
         for queue in ["READY", "KEY", "TIME"] {
             for front in self.fronts(queue, doc! { "queue": queue }).await? {
                 match (
-                    surveys.iter_mut().find(|survey| survey.listener == front.listener_id),
+                    statuses.iter_mut().find(|status| status.listener == front.listener_id),
                     queue,
                 ) {
                     (None, _) => {}
-                    (Some(survey), "READY") => survey.ready = true,
-                    (Some(survey), "KEY") => survey.parked = true,
-                    (Some(survey), _) => survey.next_due = time(front.next_attempt_date),
+                    (Some(status), "READY") => status.ready = true,
+                    (Some(status), "KEY") => status.parked = true,
+                    (Some(status), _) => status.next_due = time(front.next_attempt_date),
                 }
             }
         }
-        Ok(surveys)
+        Ok(statuses)
     }
 }

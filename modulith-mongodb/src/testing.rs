@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 use modulith_runtime::BoxError;
-use modulith_runtime::testing::{Cleanup, Server, TestDatabase};
+use modulith_testing::{Cleanup, Server, TestDatabase};
 use mongodb::Client;
 
 use crate::Mongo;

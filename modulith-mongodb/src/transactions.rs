@@ -66,6 +66,9 @@ async fn ensure_open(session: &mut ClientSession) -> Result<()> {
 
 #[async_trait]
 impl Transactions<Mongo> for MongoStore {
+    type Connection = ClientSession;
+    type Transaction = ClientSession;
+
     fn handler_transactions(&self) -> usize {
         HANDLER_TRANSACTIONS
     }

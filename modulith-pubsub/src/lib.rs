@@ -22,23 +22,21 @@ mod send;
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use admin::Admin;
+pub use admin::{Report, Seek};
 use async_trait::async_trait;
+pub use builder::Builder;
+use builder::Endpoint;
+pub use error::Error;
+/// Makes what [`Builder::credentials`] takes.
+pub use google_cloud_auth::credentials;
 use modulith_runtime::BoxError;
 use modulith_runtime::transport::{
     AvroSchema, Batching, Guarantees, Message, Source, Subscription, Topology, Transport,
 };
-
-pub use admin::{Report, Seek};
-pub use builder::Builder;
-pub use error::Error;
-/// Makes what [`Builder::credentials`] takes.
-pub use google_cloud_auth::credentials;
+use names::{Kind, Name};
 #[cfg(feature = "push")]
 pub use push::Push;
-
-use admin::Admin;
-use builder::Endpoint;
-use names::{Kind, Name};
 use resources::Resources;
 
 /// Connects an application to Google Pub/Sub. Give it to the builder's `transport`. Cheap to clone.

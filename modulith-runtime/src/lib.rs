@@ -1,44 +1,42 @@
 //! The runtime of modulith. Depend on `modulith`, which re-exports it beside the macros.
 //!
-//! Data flows one way: `publish` → [`store`] → `dispatcher` → a `handler` or a [`transport`] →
-//! [`store`]. `app` wires these together, and [`operations`] serves whoever runs the result.
+//! Its modules are layers, and each uses only those before it: `fault`, `event`, `module`, [`store`],
+//! `telemetry`, [`transport`], `publish`, `handler`, `scheduler`, `delivery`, [`operations`], `time`
+//! and `app`.
 
 mod app;
-mod clock;
-mod config;
 #[cfg(feature = "contracts")]
 mod contracts;
-mod dispatcher;
-mod error;
+mod delivery;
 mod event;
+mod fault;
 mod handler;
-mod incident;
 mod module;
 pub mod operations;
 mod publish;
-mod quiet;
+mod scheduler;
 pub mod store;
-mod suggest;
 mod telemetry;
-#[cfg(feature = "testing")]
-pub mod testing;
 #[cfg(feature = "time")]
 pub mod time;
-mod timeout;
 pub mod transport;
 
 pub use app::{Builder, Drained, Modulith, Registry};
-pub use clock::{Clock, ManualClock};
-pub use config::{CompletionMode, Config, Externalize, Role, Staleness};
-pub use dispatcher::SubscriptionCounts;
-pub use error::{BoxError, Error, Result};
-pub use event::{Event, Metadata, Serializer, limits};
-pub use handler::{Delivery, HandlerError, State, permanent, retry_after};
+pub use delivery::SubscriptionCounts;
+pub use event::{Event, Serializer};
+pub use fault::{HandlerError, permanent, retry_after};
+pub use handler::{Delivery, State};
 pub use module::Module;
+pub use modulith_core::clock::{Clock, ManualClock};
+pub use modulith_core::{
+    BoxError, CompletionMode, Config, Error, Externalize, Metadata, Result, Role, Staleness, limits,
+};
+use modulith_core::{clock, timeout};
+#[cfg(all(feature = "sea-orm", feature = "sql"))]
+pub use modulith_sql::sea_orm::SeaOrm;
+use modulith_util::suggest;
 pub use publish::{LazyTx, Route, Tx};
 pub use store::Database;
-#[cfg(all(feature = "sea-orm", feature = "sql"))]
-pub use store::sea_orm::SeaOrm;
 pub use transport::LocalBroker;
 #[doc(no_inline)]
 pub use uuid::Uuid;
@@ -60,4 +58,5 @@ pub mod __private {
         ReadableMessage, SubscriberDef, SubscriptionOptions, holds,
     };
     pub use crate::module::ModuleDef;
+    pub use crate::publish::Journal;
 }

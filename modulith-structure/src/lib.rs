@@ -36,11 +36,11 @@ mod resolve;
 mod rules;
 mod scan;
 mod source;
-mod suggest;
 mod tree;
 mod violation;
 
 pub use application::Application;
 pub use error::Error;
+use modulith_util::suggest;
 pub use source::Location;
 pub use violation::{Violation, ViolationKind};

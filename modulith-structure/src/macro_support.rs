@@ -5,7 +5,6 @@ use std::path::Path;
 use crate::load::Target;
 use crate::manifest::{Dependency, Manifest};
 pub use crate::options::{OptionError, check_module, check_verify};
-pub use crate::suggest::nearest;
 use crate::tree::PRIMARY;
 use crate::{Application, Error, Violation, ViolationKind, rules};
 

@@ -30,7 +30,7 @@ async fn an_id_is_settled_once_every_lower_one_is_committed_whatever_readers_hol
     let app = db.publisher(plain::MODULE).await;
     let store = Db::store(db.pool.clone(), &modulith::Config::default()).unwrap();
     let settles_at = async |id| {
-        eventually("the id to settle", async || store.settled().await.unwrap() == id).await
+        eventually("the id to settle", async || store.commit_horizon().await.unwrap() == id).await
     };
     let mut reader = db.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ").await.unwrap();
     sqlx::query("TABLE event_publication").execute(&mut *reader).await.unwrap();
@@ -41,13 +41,13 @@ async fn an_id_is_settled_once_every_lower_one_is_committed_whatever_readers_hol
     app.publish_in(&mut slow, job(2)).await.unwrap();
     for n in 3..6 {
         publish(&app, [job(n)]).await;
-        assert_eq!(store.settled().await.unwrap(), 1);
+        assert_eq!(store.commit_horizon().await.unwrap(), 1);
     }
     slow.commit().await.unwrap();
     settles_at(5).await;
 
     tokio::task::block_in_place(|| (cluster.crash(), cluster.start()));
-    assert_eq!(store.settled().await.unwrap(), 0);
+    assert_eq!(store.commit_horizon().await.unwrap(), 0);
     settles_at(5).await;
 }
 

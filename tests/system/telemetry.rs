@@ -145,7 +145,7 @@ async fn a_batch_is_linked_to_each_of_its_events() {
 #[tokio::test]
 async fn metrics_count_outcomes_and_show_the_backlog() {
     let (db, clock) = (Fixture::new().await, frozen_clock());
-    let probe = crate::sqlite::suite::insight::troubled();
+    let probe = crate::sqlite::suite::stats::troubled();
     let app = db
         .builder(plain::MODULE, &probe)
         .clock(clock.clone())

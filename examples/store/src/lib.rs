@@ -13,7 +13,6 @@ use axum::routing::get;
 use axum::{Json, Router};
 use modulith::admin::{self, Access};
 use modulith::operations::{Health, HealthStatus};
-
 pub use web::App;
 
 modulith::verify!();

@@ -6,6 +6,7 @@ mod wire;
 use std::sync::Arc;
 
 use futures_util::future::try_join_all;
+use link::{Receiving, Senders};
 use modulith_runtime::transport::{
     Batching, Guarantees, Message, Source, Subscription, Transport, async_trait,
 };
@@ -14,7 +15,6 @@ use url::Url;
 
 use crate::feed::Feed;
 use crate::shared::{Shared, in_time};
-use link::{Receiving, Senders};
 
 type Address<T> = Arc<dyn Fn(&T) -> String + Send + Sync>;
 

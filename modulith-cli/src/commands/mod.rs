@@ -6,6 +6,7 @@ mod serve;
 mod source;
 
 use anyhow::Result;
+use change::Action;
 use clap::CommandFactory;
 use modulith::operations::Operations;
 use serde_json::json;
@@ -14,7 +15,6 @@ use crate::Verdict;
 use crate::arguments::{Arguments, Command, Listeners};
 use crate::database::{Location, Reach};
 use crate::output::{self, Output, line};
-use change::Action;
 
 pub async fn run(Arguments { command, database, .. }: Arguments, out: &Output) -> Result<Verdict> {
     let operations = async || database.operations().await;

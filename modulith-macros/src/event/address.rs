@@ -51,8 +51,9 @@ fn attribute(entry: &Expr, input: &DeriveInput) -> Result<TokenStream> {
         Expr::Path(_) => (entry, entry),
         _ => return Err(malformed()),
     };
-    let plain_name = || {
-        Some(KeyPath::from_expression(name)?.to_string()).filter(|_| matches!(name, Expr::Path(_)))
+    let plain_name = || match name {
+        Expr::Path(_) => KeyPath::from_expression(name).map(|path| path.to_string()),
+        _ => None,
     };
     let text = string(name).or_else(plain_name).ok_or_else(malformed)?;
     if ["eventId", "eventType", "schemaVersion", "avroFingerprint"].contains(&&*text)

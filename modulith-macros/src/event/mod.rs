@@ -7,7 +7,6 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Data, DeriveInput, Error, Result, parse_quote};
-
 use target::Target;
 
 use crate::arguments::Arguments;

@@ -1,5 +1,7 @@
+use std::ops::Range;
 use std::time::Duration;
 
+use modulith_util::duration;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::Result;
@@ -10,7 +12,6 @@ use crate::{optional, private};
 /// The options that every handler has.
 pub(super) const COMMON: [&str; 6] =
     ["unordered", "concurrency", "timeout", "backoff", "max_attempts", "batch_size"];
-const LONGEST_DURATION: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 
 pub(super) fn common(arguments: &Arguments) -> Result<TokenStream> {
     let unordered = optional(arguments.flag("unordered")?.then_some(true));
@@ -20,9 +21,8 @@ pub(super) fn common(arguments: &Arguments) -> Result<TokenStream> {
     let max_attempts = optional(arguments.count("max_attempts", u32::MAX)?);
     let timeout = span(arguments, "timeout", "30s")?;
     let backoff = arguments.value("backoff", "\"1s..10m\"", |value| {
-        let text = string(value)?;
-        let (first, longest) = text.split_once("..").unwrap_or((&text, &text));
-        Some((duration(first)?, duration(longest)?)).filter(|(first, longest)| first <= longest)
+        let Range { start, end } = duration::parse_range(&string(value)?).ok()?;
+        (is_usable(&start) && is_usable(&end) && start <= end).then_some((start, end))
     })?;
     let backoff = optional(backoff.map(|(first, longest)| {
         let (first, longest) = (constant(first), constant(longest));
@@ -41,15 +41,14 @@ pub(super) fn common(arguments: &Arguments) -> Result<TokenStream> {
 
 /// An option that is a span of time, as an `Option<Duration>`.
 pub(super) fn span(arguments: &Arguments, name: &str, example: &str) -> Result<TokenStream> {
-    let span = arguments.value(name, &format!("{example:?}"), |value| duration(&string(value)?))?;
+    let span = arguments.value(name, &format!("{example:?}"), |value| {
+        duration::parse(&string(value)?).ok().filter(is_usable)
+    })?;
     Ok(optional(span.map(constant)))
 }
 
-fn duration(text: &str) -> Option<Duration> {
-    // humantime reads `M` as months, and whoever writes it means minutes.
-    let is_ambiguous = text.split(|it: char| !it.is_alphabetic()).any(|unit| unit == "M");
-    let span = humantime::parse_duration(&text.trim().to_lowercase()).ok();
-    span.filter(|span| !is_ambiguous && !span.is_zero() && *span <= LONGEST_DURATION)
+fn is_usable(span: &Duration) -> bool {
+    !span.is_zero() && *span <= duration::FOREVER
 }
 
 fn constant(span: Duration) -> TokenStream {

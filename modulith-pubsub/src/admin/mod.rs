@@ -11,7 +11,6 @@ use std::time::Duration;
 use google_cloud_gax::error::rpc::Code;
 use google_cloud_gax::retry_policy::{Aip194Strict, RetryPolicyExt};
 use google_cloud_pubsub::client::{SchemaService, SubscriptionAdmin, TopicAdmin};
-
 pub use provision::Report;
 pub use replay::Seek;
 

@@ -7,9 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
-use modulith_runtime::transport::{AvroEncoding, AvroSchema, Subscription, Topic, Topology};
-
 pub(crate) use gcloud::gcloud_script;
+use modulith_runtime::transport::{AvroEncoding, AvroSchema, Subscription, Topic, Topology};
 pub(crate) use terraform::terraform;
 
 use crate::Error;

@@ -9,10 +9,9 @@ use std::time::Duration;
 use google_cloud_gax::error::rpc::Code;
 use google_cloud_pubsub::client::BasePublisher;
 use google_cloud_pubsub::error::PublishError;
+pub(crate) use limits::{REQUEST_BYTES, REQUEST_MESSAGES};
 use modulith_runtime::transport::Message;
 use modulith_runtime::{BoxError, permanent};
-
-pub(crate) use limits::{REQUEST_BYTES, REQUEST_MESSAGES};
 pub(crate) use retries::Retries;
 
 use crate::builder::Endpoint;

@@ -20,20 +20,20 @@ use crate::{
 /// Sets up a [`Modulith`]. [`Config`] has the default of each setting.
 #[must_use = "call `start`"]
 pub struct Builder<DB: Database> {
-    pub(crate) pool: DB::Pool,
-    pub(crate) config: Config,
+    pub(super) pool: DB::Pool,
+    pub(super) config: Config,
     has_lost_settings: bool,
-    pub(crate) modules: Option<Vec<String>>,
+    pub(super) modules: Option<Vec<String>>,
     routes: Vec<Routed>,
     pub(super) states: States,
     pub(super) transports: Transports,
     pub(super) clock: Arc<dyn Clock>,
     pub(super) serializer: Arc<dyn Serializer>,
-    pub(crate) journal: Option<Arc<Journal<DB>>>,
+    pub(super) journal: Option<Arc<Journal<DB>>>,
 }
 
 impl<DB: Database> Builder<DB> {
-    pub(crate) fn new(pool: DB::Pool) -> Self {
+    pub(super) fn new(pool: DB::Pool) -> Self {
         Self {
             pool,
             config: Config::default(),
@@ -96,7 +96,7 @@ impl<DB: Database> Builder<DB> {
 
     /// Sends a type to a topic. Every instance that publishes or delivers it needs the route.
     pub fn route<E: 'static>(mut self, route: Route<E>) -> Self {
-        self.routes.push(route.into_outlet());
+        self.routes.push(route.into_destination());
         self
     }
 

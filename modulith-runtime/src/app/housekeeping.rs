@@ -1,14 +1,14 @@
-//! What an instance does beside delivery: it publishes time events, takes a census, purges old
+//! What an instance does beside delivery: it publishes time events, samples the backlog, purges old
 //! rows and reports what needs an operator.
 
 use std::time::Duration;
 
-use super::succession::{self, Profiles};
-use super::{Lifecycle, census};
-use crate::dispatcher::Instance;
+use super::rename::{self, Profiles};
+use super::{Lifecycle, sampler};
+use crate::delivery::Instance;
 use crate::operations::{ACTIVITY_SPAN, Filter, Operations, minute_of};
-use crate::quiet::Quiet;
 use crate::store::Forget;
+use crate::telemetry::LogLimiter;
 use crate::transport::SUBSCRIPTION_LISTENER;
 use crate::{Result, Role, clock};
 
@@ -19,29 +19,31 @@ const LONGEST_PURGE_INTERVAL: Duration = Duration::from_secs(3600);
 pub(super) async fn run(lifecycle: &Lifecycle, profiles: &Profiles) {
     let instance = &lifecycle.instance;
     let operations = Operations::within(instance);
-    let chores = Chores { instance, complaints: Quiet::default() };
+    let periodic = Periodic { instance, log: LogLimiter::default() };
     let watch_members = async {
         let mut members = instance.members.subscribe();
         loop {
-            chores.note("checking the listeners", report_listeners(&operations).await);
+            periodic.note("checking the listeners", report_listeners(&operations).await);
             _ = members.changed().await;
         }
     };
     // By real time, since it reports on the instance.
-    let take_census = async {
+    let sample_backlog = async {
         loop {
             tokio::time::sleep(instance.config.poll_interval).await;
-            chores
-                .note("counting the backlog", instance.with_timeout(census::take(lifecycle)).await);
-            tokio::time::sleep(instance.config.poll_interval * (census::POLLS - 1)).await;
+            periodic.note(
+                "counting the backlog",
+                instance.with_timeout(sampler::take(lifecycle)).await,
+            );
+            tokio::time::sleep(instance.config.poll_interval * (sampler::POLLS - 1)).await;
         }
     };
     if instance.config.role == Role::Publisher {
-        return tokio::join!(watch_members, take_census).0;
+        return tokio::join!(watch_members, sample_backlog).0;
     }
 
-    let stale = Quiet::default();
-    let watch_staleness = chores.every("checking the lag", STALENESS_INTERVAL, || {
+    let stale = LogLimiter::default();
+    let watch_staleness = periodic.every("checking the lag", STALENESS_INTERVAL, || {
         report_stale(instance, &operations, &stale)
     });
     let inherit = async {
@@ -52,39 +54,39 @@ pub(super) async fn run(lifecycle: &Lifecycle, profiles: &Profiles) {
             if changed.is_err() && members.borrow().len() == 1 {
                 continue;
             }
-            let inherited = succession::inherit(&operations, &*instance.store, profiles).await;
-            chores.note("taking over rows", inherited.map(drop));
+            let inherited = rename::inherit(&operations, &*instance.store, profiles).await;
+            periodic.note("taking over rows", inherited.map(drop));
         }
     };
-    let keep_time = chores.every("publishing time events", Duration::ZERO, async || {
+    let keep_time = periodic.every("publishing time events", Duration::ZERO, async || {
         instance.with_timeout(lifecycle.publish_time_events()).await.map(drop)
     });
     let keep_retention = async {
         if let Some(retention) = instance.config.retention {
             let interval = (retention / 10).min(LONGEST_PURGE_INTERVAL);
-            chores
+            periodic
                 .every("purging rows", interval, || purge(instance, &operations, retention))
                 .await;
         }
     };
     let keep_inbox = async {
         // An instance without subscribers does not know how long they need their records.
-        if instance.hub.listeners().any(|id| id.starts_with(SUBSCRIPTION_LISTENER)) {
-            chores
+        if instance.notifier.listeners().any(|id| id.starts_with(SUBSCRIPTION_LISTENER)) {
+            periodic
                 .every("purging the inbox", LONGEST_PURGE_INTERVAL, || {
                     purge_inbox(instance, &operations)
                 })
                 .await;
         }
     };
-    let keep_samples = chores.every("purging the charts", LONGEST_PURGE_INTERVAL, || {
+    let keep_samples = periodic.every("purging the charts", LONGEST_PURGE_INTERVAL, || {
         let cutoff =
             clock::before(instance.clock.reached(), ACTIVITY_SPAN + LONGEST_PURGE_INTERVAL);
         instance.store.forget_samples(minute_of(cutoff))
     });
     tokio::join!(
         watch_members,
-        take_census,
+        sample_backlog,
         watch_staleness,
         inherit,
         keep_time,
@@ -94,12 +96,12 @@ pub(super) async fn run(lifecycle: &Lifecycle, profiles: &Profiles) {
     );
 }
 
-struct Chores<'a> {
+struct Periodic<'a> {
     instance: &'a Instance,
-    complaints: Quiet,
+    log: LogLimiter,
 }
 
-impl Chores<'_> {
+impl Periodic<'_> {
     /// Repeats `step` by the application's clock, which a test may move.
     async fn every<F: Future<Output = Result<()>>>(
         &self,
@@ -122,7 +124,7 @@ impl Chores<'_> {
 
     fn note(&self, what: &str, result: Result<()>) {
         if let Err(error) = result
-            && self.complaints.may_speak().is_some()
+            && self.log.allow().is_some()
         {
             tracing::warn!(%error, "{what} failed; it will be tried again");
         }
@@ -145,7 +147,7 @@ async fn purge_inbox(instance: &Instance, operations: &Operations) -> Result<()>
 async fn report_stale(
     instance: &Instance,
     operations: &Operations,
-    complaints: &Quiet,
+    log: &LogLimiter,
 ) -> Result<()> {
     let (limit, backlogs) =
         (instance.config.staleness.published, operations.backlogs(false).await?);
@@ -153,8 +155,8 @@ async fn report_stale(
         backlogs.iter().filter(|(_, backlog)| limit.is_some_and(|limit| backlog.lag > limit));
     let listeners = Vec::from_iter(behind.map(|(listener, _)| listener));
     if listeners.is_empty() {
-        complaints.close();
-    } else if complaints.may_speak().is_some() {
+        log.close();
+    } else if log.allow().is_some() {
         tracing::warn!(?listeners, "rows have waited too long; list them with `Filter::stale()`");
     }
     Ok(())

@@ -5,28 +5,21 @@ use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use async_trait::async_trait;
 use futures_util::FutureExt;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::succession::Profiles;
-use super::{census, housekeeping};
-use crate::dispatcher::{Dispatcher, Instance};
-use crate::handler::Fault;
+use super::rename::Profiles;
+use super::{housekeeping, sampler};
+use crate::delivery::{Dispatcher, Instance};
+use crate::fault::Fault;
+use crate::publish::Calendar;
 use crate::timeout::with_timeout;
 use crate::{Error, Result, clock};
 
 const FIRST_LOOK: Duration = Duration::from_millis(2);
 const LONGEST_LOOK: Duration = Duration::from_millis(100);
 const LAST_SAMPLE: Duration = Duration::from_secs(1);
-
-/// Publishes time events.
-#[async_trait]
-pub(crate) trait Calendar: Send + Sync {
-    /// Publishes those that are due, and says when the next is. Until then it asks no database.
-    async fn catch_up(&self) -> Result<Option<SystemTime>>;
-}
 
 #[derive(Clone)]
 pub(super) struct Lifecycle {
@@ -80,7 +73,7 @@ impl Lifecycle {
                 this.instance.config.shutdown_timeout
             });
             let result = dispatcher.stop(grace.min(clock::FOREVER)).await;
-            _ = with_timeout(LAST_SAMPLE, census::sample(&this, Default::default())).await;
+            _ = with_timeout(LAST_SAMPLE, sampler::record(&this, Default::default())).await;
             tracing::info!("stopped");
             this.ended.send_replace(Some(result.map_err(|error| error.to_string())));
         });
@@ -121,7 +114,7 @@ impl Lifecycle {
 
     /// Asks the store, since only it knows of other instances' work and of commits unseen here.
     pub async fn wait_until_idle(&self, on_all_instances: bool) -> Result<()> {
-        let Instance { store, clock, hub, .. } = &*self.instance;
+        let Instance { store, clock, notifier, .. } = &*self.instance;
         let mut pause = FIRST_LOOK;
         loop {
             if self.stop.is_cancelled() {
@@ -133,24 +126,24 @@ impl Lifecycle {
                 member.manifest.listeners.keys().filter(|id| member.delivers(id))
             });
             let listeners: BTreeSet<&str> =
-                others.map(String::as_str).chain(hub.listeners()).collect();
+                others.map(String::as_str).chain(notifier.listeners()).collect();
             if !store.has_work(&Vec::from_iter(listeners), clock.reached()).await? {
                 return Ok(());
             }
-            hub.poll_now();
+            notifier.poll_now();
             tokio::time::sleep(pause).await;
             pause = (pause * 2).min(LONGEST_LOOK);
         }
     }
 
     pub async fn next_due(&self) -> Result<Option<SystemTime>> {
-        let Instance { store, hub, .. } = &*self.instance;
+        let Instance { store, notifier, .. } = &*self.instance;
         let time_event = self.publish_time_events().await?;
-        let surveys = store.survey(&Vec::from_iter(hub.listeners())).await?;
-        Ok(surveys
+        let statuses = store.poll(&Vec::from_iter(notifier.listeners())).await?;
+        Ok(statuses
             .iter()
-            .filter(|survey| !survey.paused)
-            .filter_map(|survey| survey.next_due)
+            .filter(|status| !status.paused)
+            .filter_map(|status| status.next_due)
             .chain(time_event)
             .min())
     }

@@ -1,17 +1,19 @@
 //! The application's handle, and how it is put together.
 
 mod builder;
-mod census;
+mod gauges;
 mod housekeeping;
 mod lifecycle;
 mod owner;
 mod plan;
 mod registry;
+mod rename;
+mod sampler;
 #[cfg(all(feature = "sea-orm", feature = "sql"))]
 mod sea_orm;
 mod start;
-mod succession;
-mod targets;
+#[cfg(feature = "testing")]
+mod testing;
 mod wiring;
 
 use std::collections::BTreeMap;
@@ -19,12 +21,12 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 pub use builder::Builder;
-#[cfg(feature = "time")]
-pub(crate) use lifecycle::Calendar;
 use lifecycle::{Lifecycle, StopOnDrop};
 pub use registry::Registry;
 
-use crate::dispatcher::Counter;
+use crate::delivery::Counter;
+use crate::fault::Fault;
+use crate::handler::{Call, Need, Param, checked};
 use crate::operations::{Health, Operations, ProblemKind};
 use crate::publish::{ListenerPermits, Publisher};
 use crate::store::{Begin, Database, Pool};
@@ -54,13 +56,8 @@ struct Shared<DB: Database> {
 
 #[derive(Clone)]
 enum Holder {
-    Application {
-        _keeps_running: Arc<StopOnDrop>,
-    },
-    /// There are no `permits` for a handler with a transaction parameter: it may hold the only one.
-    Handler {
-        permits: Option<Arc<ListenerPermits>>,
-    },
+    Application { _keeps_running: Arc<StopOnDrop> },
+    Handler { permits: Option<Arc<ListenerPermits>> },
 }
 
 /// How [`Modulith::run_until_idle`] ended.
@@ -149,7 +146,7 @@ impl<DB: Database> Modulith<DB> {
 
     /// Lists, counts, resubmits, discards, replays and purges rows.
     pub fn operations(&self) -> Operations {
-        Operations::within(&self.shared.publisher.instance)
+        Operations::within(&self.shared.lifecycle.instance)
     }
 
     /// Whether this instance works and whether any listener needs attention. It answers within five
@@ -193,15 +190,17 @@ impl<DB: Database> Modulith<DB> {
     ///
     /// Publishing still works afterwards.
     pub async fn shutdown(&self) -> Result<()> {
-        let grace = self.shared.publisher.instance.config.shutdown_timeout;
+        let grace = self.shared.publisher.config.shutdown_timeout;
         self.shared.lifecycle.shutdown(grace).await
     }
 }
 
-#[cfg(feature = "testing")]
-impl<DB: Database> Modulith<DB> {
-    pub(crate) fn stop_at_once(&self) {
-        self.shared.lifecycle.stop(Duration::ZERO);
+#[diagnostic::do_not_recommend]
+impl<DB: Database> Param<'_> for Modulith<DB> {
+    const NEED: Need = Need::database::<DB>(None);
+
+    fn take(call: &mut Call<'_>) -> Result<Self, Fault> {
+        checked(call.app.and_then(|app| app.downcast_ref()).cloned())
     }
 }
 
@@ -217,7 +216,7 @@ impl<DB: Database> Clone for Modulith<DB> {
 
 impl<DB: Database> std::fmt::Debug for Modulith<DB> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let instance = self.shared.publisher.instance.id;
+        let instance = self.shared.lifecycle.instance.id;
         f.debug_struct("Modulith")
             .field("database", &DB::NAME)
             .field("instance", &instance)

@@ -3,11 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Shared;
-use super::targets::{Bodies, Invoker, ListenerTarget, Origin, SubscriptionTarget, TopicTarget};
 use super::wiring::{Listener, Subscribed, Wiring, topic_listener};
-use crate::dispatcher::{Batching, Consumer, Counter, RetryPolicy, Settings, Target};
-use crate::handler::{Fault, HandlerDef, Options, States, Transaction};
+use super::{Holder, Modulith, Shared};
+use crate::delivery::{
+    Bodies, Consumer, Counter, Invoker, ListenerTarget, MessageOrigin, RetryPolicy,
+    SubscriptionTarget, Target, TopicTarget,
+};
+use crate::fault::Fault;
+use crate::handler::{HandlerDef, Options, States, Transaction};
+use crate::scheduler::{Batching, Settings};
 use crate::transport::{self, Transport, Transports};
 use crate::{Config, Database, Error, Result, Role};
 
@@ -41,7 +45,8 @@ impl<'a> Plan<'a> {
         transports: &Transports,
         transactions: usize,
     ) -> Self {
-        let bodies = Arc::new(Bodies::new(wiring.outlets.all().map(|(_, outlet)| outlet)));
+        let bodies =
+            Arc::new(Bodies::new(wiring.destinations.all().map(|(_, destination)| destination)));
         let mut entries = Vec::new();
         if config.role == Role::Publisher {
             return Self { entries, bodies };
@@ -113,7 +118,12 @@ impl<'a> Plan<'a> {
         shared: &Arc<Shared<DB>>,
         states: Arc<States>,
     ) -> Result<(Targets, Vec<Consumer>)> {
-        let config = &shared.publisher.instance.config;
+        let (instance, config) = (&shared.lifecycle.instance, &shared.publisher.config);
+        let for_handlers = shared.clone();
+        let make_app = Arc::new(move |permits, metadata| {
+            let (shared, holder) = (for_handlers.clone(), Holder::Handler { permits });
+            Box::new(Modulith { shared, holder, metadata: Arc::new(metadata) }) as _
+        });
         let (mut targets, mut consumers) = (Targets::new(), Vec::new());
         for Entry { id, settings, options, job } in self.entries {
             let timeout = options.timeout.unwrap_or(config.timeout);
@@ -123,7 +133,9 @@ impl<'a> Plan<'a> {
             };
             let permits = shared.publisher.permits.for_listener();
             let invoker = || Invoker {
-                shared: shared.clone(),
+                instance: instance.clone(),
+                publisher: shared.publisher.clone(),
+                make_app: make_app.clone(),
                 states: states.clone(),
                 timeout,
                 permits: permits.clone(),
@@ -136,7 +148,7 @@ impl<'a> Plan<'a> {
                 }),
                 Job::Topic(name, transport) => {
                     let serializer = shared.publisher.fan_out.serializer.clone();
-                    let members = shared.publisher.instance.members.subscribe();
+                    let members = instance.members.subscribe();
                     Box::new(TopicTarget { name, transport, serializer, timeout, members })
                 }
                 Job::Subscription(Subscribed { subscription, members, .. }, transport, counter) => {
@@ -156,7 +168,7 @@ impl<'a> Plan<'a> {
                             transport: transport.clone(),
                             bodies: self.bodies.clone(),
                             counter: counter.clone(),
-                            strangers: Default::default(),
+                            unknown_types: Default::default(),
                         })
                     };
                     consumers.push(Consumer {
@@ -165,10 +177,10 @@ impl<'a> Plan<'a> {
                         settings,
                         retry: retry.clone(),
                         source,
-                        subscribers: target(Origin::Broker),
+                        subscribers: target(MessageOrigin::Broker),
                         counter: counter.clone(),
                     });
-                    target(Origin::Store)
+                    target(MessageOrigin::Store)
                 }
             };
             targets.push((id, target, retry));

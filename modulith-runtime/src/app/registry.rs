@@ -1,7 +1,7 @@
 use std::fmt;
 
 use super::wiring::{Subscribed, Wiring};
-use crate::publish::Outlet;
+use crate::publish::Destination;
 
 /// The events and subscriptions of an instance, and where each one goes. Print it with `Display`.
 #[derive(Debug, Clone)]
@@ -12,9 +12,10 @@ pub struct Registry {
 
 impl Registry {
     pub(super) fn of(wiring: &Wiring) -> Self {
-        let destination =
-            |outlet: &Outlet| format!("topic {} as {}", outlet.topic, outlet.message.name);
-        let outlets = || wiring.outlets.all().filter(|_| wiring.sends());
+        let describe = |destination: &Destination| {
+            format!("topic {} as {}", destination.topic, destination.message.name)
+        };
+        let destinations = || wiring.destinations.all().filter(|_| wiring.sends());
         let events = wiring.events.iter().map(|event| {
             let heading = match event.key {
                 Some(key) => format!("{} (key: {key})", event.name),
@@ -24,14 +25,14 @@ impl Registry {
                 .filter(|member| member.event.type_id == event.type_id)
                 .map(|member| format!("listener {}", member.id));
             let topics =
-                outlets().filter(|(id, _)| *id == event.type_id).map(|(_, it)| destination(it));
+                destinations().filter(|(id, _)| *id == event.type_id).map(|(_, it)| describe(it));
             (heading, listeners.chain(topics).collect())
         });
-        let routes = outlets()
+        let routes = destinations()
             .filter(|(id, it)| {
                 it.is_route && wiring.events.iter().all(|event| event.type_id != *id)
             })
-            .map(|(_, outlet)| (outlet.origin.clone(), vec![destination(outlet)]));
+            .map(|(_, destination)| (destination.origin.clone(), vec![describe(destination)]));
         let subscriptions =
             wiring.subscriptions.iter().map(|Subscribed { subscription, members, .. }| {
                 let subscribers = members.iter().map(|member| {

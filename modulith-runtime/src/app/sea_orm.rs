@@ -1,12 +1,13 @@
+use modulith_sql::SqlStore;
+use modulith_sql::sea_orm::{OrmBackend, SeaOrm, insert_shared};
 use sea_orm::DatabaseTransaction;
 
 use crate::publish::address;
-use crate::store::sea_orm::{Backend, SeaOrm, insert_shared};
-use crate::store::{SqlStore, Store};
+use crate::store::Store;
 use crate::timeout::with_timeout;
 use crate::{Event, Modulith, Result};
 
-impl<DB: Backend> Modulith<SeaOrm<DB>>
+impl<DB: OrmBackend> Modulith<SeaOrm<DB>>
 where
     SqlStore<DB::Dialect>: Store,
 {
@@ -21,10 +22,10 @@ where
             return Ok(());
         };
         for (store, rows) in publisher.by_store(&rows) {
-            let timeout = publisher.instance.config.long_timeout();
+            let timeout = publisher.config.long_timeout();
             with_timeout(timeout, insert_shared(store, transaction, &rows)).await?;
         }
-        publisher.instance.hub.expect(&rows);
+        publisher.observer.expect(&rows);
         Ok(())
     }
 }

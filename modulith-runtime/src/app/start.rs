@@ -7,9 +7,9 @@ use uuid::Uuid;
 
 use super::plan::Plan;
 use super::wiring::Wiring;
-use super::{Builder, Holder, Lifecycle, Modulith, Registry, Shared, owner, succession};
-use crate::dispatcher::{Dispatcher, Hub, Instance};
-use crate::handler::Fault;
+use super::{Builder, Holder, Lifecycle, Modulith, Registry, Shared, owner, rename};
+use crate::delivery::{Dispatcher, Instance, Notifier};
+use crate::fault::Fault;
 use crate::operations::Operations;
 use crate::publish::Publisher;
 use crate::store::{Store, Transactions};
@@ -27,22 +27,30 @@ pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith
     let operations = Operations::standalone(store.clone(), clock.clone(), config.staleness);
     owner::check_tables(&operations, &*store, &mut manifest).await?;
     let profiles = Arc::new(manifest.listeners.clone());
-    succession::prepare(&operations, &*store, &profiles, &config).await?;
+    rename::prepare(&operations, &*store, &profiles, &config).await?;
     let plan = Plan::new(&wiring, &config, &transports, store.handler_transactions());
     let instance = Arc::new(Instance {
         id: Uuid::now_v7(),
         config,
         store: store.clone(),
         clock,
-        hub: Hub::new(plan.settings()),
+        notifier: Arc::new(Notifier::new(plan.settings())),
         members: watch::Sender::default(),
         outage: Default::default(),
         incidents: Default::default(),
     });
     let fan_out = wiring.fan_out(serializer);
-    let publisher = Arc::new(Publisher::new(instance.clone(), store, fan_out, journal));
+    let Instance { config, clock, notifier, .. } = &*instance;
+    let publisher = Arc::new(Publisher::new(
+        config.clone(),
+        clock.clone(),
+        notifier.clone(),
+        store,
+        fan_out,
+        journal,
+    ));
     #[cfg(feature = "time")]
-    let calendar = crate::time::Timekeeper::for_listeners_of(&publisher)?;
+    let calendar = crate::time::Timekeeper::for_listeners_of(&instance, &publisher)?;
     #[cfg(not(feature = "time"))]
     let calendar = None;
     let shared = Arc::new(Shared {

@@ -3,7 +3,8 @@ use std::mem::discriminant;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{limits, shape};
+use super::shape;
+use crate::limits;
 
 /// How to write and read an `E`. It stands in for serde bounds on `Event`, so that a missing
 /// derive is one error, at the type, and not one more at every use.
@@ -11,7 +12,13 @@ use super::{limits, shape};
 pub struct Json<E> {
     /// It refuses a value that `read` would not give back.
     pub(crate) write: fn(&E) -> Result<String, String>,
-    pub(crate) read: fn(&str) -> serde_json::Result<E>,
+    read: fn(&str) -> serde_json::Result<E>,
+}
+
+impl<E> Json<E> {
+    pub fn read(&self, json: &str) -> serde_json::Result<E> {
+        (self.read)(json)
+    }
 }
 
 #[diagnostic::on_unimplemented(

@@ -9,7 +9,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use serde::ser::{self, Error as _, Serialize};
 use serde_json::{Error, Result};
 
-use super::limits::NESTING_DEPTH;
+use crate::limits::NESTING_DEPTH;
 
 pub(super) fn fingerprint(value: &impl Serialize) -> Result<u64> {
     value.serialize(Shape { depth: 0 })

@@ -1,7 +1,8 @@
 use std::any::Any;
 
-use super::{Call, Fault};
+use super::Call;
 use crate::event::{Event, EventDef};
+use crate::fault::Fault;
 
 /// A listener's first parameter.
 #[diagnostic::on_unimplemented(
@@ -39,7 +40,7 @@ impl<E: Event> Input for Vec<E> {
 }
 
 fn read<E: Event>(json: &str) -> Result<E, Fault> {
-    (E::JSON.read)(json).map_err(|error| Fault::unreadable(E::NAME, error))
+    E::JSON.read(json).map_err(|error| Fault::unreadable(E::NAME, error))
 }
 
 /// Applies a listener's `condition`.

@@ -1,30 +1,26 @@
 //! The function behind a listener or a subscriber: how it is registered, called and judged.
 
 mod delivery;
-mod error;
-mod fault;
 mod input;
 mod param;
+mod result;
 mod subscriber;
 
 use std::ops::Range;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
-
 pub use delivery::Delivery;
-pub(crate) use error::unavailable;
-pub use error::{HandlerError, permanent, retry_after};
-pub(crate) use fault::Verdict;
-pub use fault::{Fault, HandlerResult};
+use futures_util::future::BoxFuture;
 pub use input::{Input, holds};
-pub(crate) use param::States;
 pub use param::{Call, Need, Param, State, Transaction};
+pub(crate) use param::{States, checked};
+pub use result::HandlerResult;
 pub use subscriber::{
     Body, OneBody, Readable as ReadableMessage, SubscriberDef, SubscriptionOptions,
 };
 
 use crate::event::EventDef;
+use crate::fault::Fault;
 
 /// What `#[module_listener]` registers.
 #[derive(Debug)]

@@ -3,8 +3,9 @@
 use std::any::{Any, TypeId, type_name};
 use std::collections::HashMap;
 
-use super::{Delivery, Fault, Verdict};
-use crate::{Database, LazyTx, Modulith, Tx};
+use super::Delivery;
+use crate::fault::{Fault, Verdict};
+use crate::{Database, LazyTx, Tx};
 
 /// A handler parameter: a clone of the value of this type that the builder's `state` was given.
 #[derive(Debug, Clone, Copy)]
@@ -49,7 +50,7 @@ pub enum Transaction {
 }
 
 impl Need {
-    const fn database<DB: Database>(transaction: Option<Transaction>) -> Self {
+    pub(crate) const fn database<DB: Database>(transaction: Option<Transaction>) -> Self {
         Self::Database { id: TypeId::of::<DB>(), name: DB::NAME, transaction }
     }
 
@@ -75,7 +76,7 @@ pub trait Param<'a>: Sized {
 }
 
 /// `start` has checked every [`Need`], so the value is there.
-fn checked<T>(value: Option<T>) -> Result<T, Fault> {
+pub(crate) fn checked<T>(value: Option<T>) -> Result<T, Fault> {
     value.ok_or_else(|| {
         Fault::new(Verdict::Retry, format!("no `{}` to hand over", type_name::<T>()))
     })
@@ -106,15 +107,6 @@ impl Param<'_> for Vec<Delivery> {
 
     fn take(call: &mut Call<'_>) -> Result<Self, Fault> {
         Ok(call.deliveries.to_vec())
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl<DB: Database> Param<'_> for Modulith<DB> {
-    const NEED: Need = Need::database::<DB>(None);
-
-    fn take(call: &mut Call<'_>) -> Result<Self, Fault> {
-        checked(call.app.and_then(|app| app.downcast_ref()).cloned())
     }
 }
 

@@ -3,7 +3,8 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
-use super::{Call, Fault, HandlerDef};
+use super::{Call, HandlerDef};
+use crate::fault::Fault;
 
 /// What `#[subscriber]` registers.
 #[derive(Debug)]

@@ -92,7 +92,7 @@ impl Operations {
             Some((id, _)) if only_ready => Some(id),
             _ => self.store.list_ids(&selection, 0, 1).await?.pop(),
         };
-        let last = self.store.glimpse(&selection, 1).await?.pop().map(|row| row.id);
+        let last = self.store.summaries(&selection, 1).await?.pop().map(|row| row.id);
         let Some((first, last)) = first.zip(last) else { return Ok(0) };
 
         // One id from each stretch. Evenly spaced ones could fall in step with the listeners of an event.

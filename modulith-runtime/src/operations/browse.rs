@@ -10,7 +10,7 @@ use crate::store::Selection;
 
 /// A filter that no index serves is tried on this many ids at a time.
 const WINDOW: i64 = 50_000;
-const PATIENCE: Duration = Duration::from_millis(80);
+const TIMEOUT: Duration = Duration::from_millis(80);
 
 /// The result of [`Operations::browse`].
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -33,15 +33,15 @@ impl Operations {
         let mut in_scope = Selection { scope: *scope, until_id: *until_id, ..Selection::default() };
         let mut page = Page::default();
         // Each window begins at a row, so that gaps in the ids cost nothing.
-        while let Some(top) = self.store.glimpse(&in_scope, 1).await?.pop() {
-            if page.rows.len() == limit || began.elapsed() > PATIENCE && selection.from_id.is_some()
+        while let Some(top) = self.store.summaries(&in_scope, 1).await?.pop() {
+            if page.rows.len() == limit || began.elapsed() > TIMEOUT && selection.from_id.is_some()
             {
                 page.next = Some(top.id);
                 break;
             }
             let bottom = if is_indexed { 0 } else { top.id.saturating_sub(WINDOW) };
             (selection.from_id, selection.until_id) = (Some(bottom), Some(top.id));
-            page.rows.extend(self.store.glimpse(&selection, limit - page.rows.len()).await?);
+            page.rows.extend(self.store.summaries(&selection, limit - page.rows.len()).await?);
             let reached = page.rows.last().filter(|_| page.rows.len() == limit);
             in_scope.until_id = Some(reached.map_or(bottom, |row| row.id) - 1);
         }
@@ -50,6 +50,6 @@ impl Operations {
 
     /// The highest id that a row has, or 0. See [`Filter::up_to`].
     pub async fn last_id(&self) -> Result<i64> {
-        Ok(self.store.glimpse(&Selection::default(), 1).await?.pop().map_or_default(|row| row.id))
+        Ok(self.store.summaries(&Selection::default(), 1).await?.pop().map_or_default(|row| row.id))
     }
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Filter, Operations, Publication, Status, json};
 use crate::Result;
-use crate::store::GLIMPSE_CHARS;
+use crate::store::SUMMARY_CHARS;
 
 /// How many rows are read to find the groups, shared among the listeners that have any.
 const GROUPED_ROWS: usize = 1000;
@@ -64,18 +64,18 @@ impl Operations {
         });
         let parts = Vec::from_iter(parts.filter(|(.., count)| *count > 0));
         let limit = (GROUPED_ROWS / parts.len().max(1)).max(10);
-        let mut glimpses = Vec::new();
+        let mut summaries = Vec::new();
         for few in parts.chunks(SIDE_BY_SIDE) {
             let mut reads = Vec::new();
             for &(listener, status, _) in few {
                 let selection =
                     self.select(Filter::all().listener(listener).status(status)).await?;
-                reads.push(async move { self.store.glimpse(&selection, limit).await });
+                reads.push(async move { self.store.summaries(&selection, limit).await });
             }
-            glimpses.extend(futures_util::future::try_join_all(reads).await?);
+            summaries.extend(futures_util::future::try_join_all(reads).await?);
         }
         let mut groups = BTreeMap::new();
-        for (&(listener, status, _), rows) in parts.iter().zip(glimpses) {
+        for (&(listener, status, _), rows) in parts.iter().zip(summaries) {
             let partial = parts.iter().any(|it| it.0 == listener && it.2 > limit as u64);
             for row in rows {
                 let pattern = pattern(row.last_error.as_deref().unwrap_or_default());
@@ -114,7 +114,7 @@ impl Operations {
             behind.extend(self.store.blocking(&it.listener, limit, PARKED_CAP).await?);
         }
         let heads = self.select(Filter::incomplete().among(behind.keys().copied())).await?;
-        let heads = self.store.glimpse(&heads, behind.len()).await?.into_iter();
+        let heads = self.store.summaries(&heads, behind.len()).await?.into_iter();
         let mut keys =
             Vec::from_iter(heads.map(|head| BlockedKey { behind: behind[&head.id], head }));
         keys.sort_by_key(|key| (Reverse(key.behind), key.head.id));
@@ -125,7 +125,7 @@ impl Operations {
 /// `error` with `*` in place of each word that has a digit, and of an end that was cut off.
 fn pattern(error: &str) -> String {
     let is_in_word = |it: char| it.is_alphanumeric() || "-_".contains(it);
-    let is_cut = error.chars().count() >= GLIMPSE_CHARS;
+    let is_cut = error.chars().count() >= SUMMARY_CHARS;
     let (mut pattern, mut previous) = (String::new(), "");
     for piece in error.split_inclusive(|it| !is_in_word(it)) {
         let word = piece.trim_end_matches(|it| !is_in_word(it));
@@ -137,7 +137,7 @@ fn pattern(error: &str) -> String {
     }
     if is_cut {
         // Where the cut falls depends on the lengths of the numbers before it.
-        pattern.truncate(pattern.floor_char_boundary(GLIMPSE_CHARS / 2));
+        pattern.truncate(pattern.floor_char_boundary(SUMMARY_CHARS / 2));
         pattern.push('*');
     }
     pattern
@@ -166,7 +166,7 @@ mod tests {
         let cut = |n| {
             format!("row {n}: {}", "é and so on ".repeat(50))
                 .chars()
-                .take(GLIMPSE_CHARS)
+                .take(SUMMARY_CHARS)
                 .collect::<String>()
         };
         assert_eq!(pattern(&cut(1)), pattern(&cut(123_456)));

@@ -6,9 +6,7 @@ mod browse;
 mod failures;
 mod filter;
 mod health;
-mod json;
 mod listeners;
-mod publication;
 mod report;
 
 use std::sync::Arc;
@@ -22,10 +20,11 @@ pub use failures::{BlockedKey, FailureGroup};
 pub use filter::Filter;
 pub use health::{Health, HealthStatus, Problem, ProblemKind};
 pub use listeners::Listener;
-pub use publication::{Publication, Status};
+use modulith_core::json;
+pub use modulith_core::{Publication, Status};
 pub use report::{InstanceReport, ListenerReport, Report};
 
-use crate::dispatcher::Instance;
+use crate::delivery::Instance;
 use crate::store::{Change, Forget, Hint, Member, Scope, Selection, Store};
 use crate::timeout::with_timeout;
 use crate::transport::SUBSCRIPTION_LISTENER;
@@ -301,7 +300,7 @@ impl Operations {
     /// If the hint is lost, the next poll finds the change.
     async fn announce(&self) {
         if let Some(instance) = &self.instance {
-            instance.hub.poll_now();
+            instance.notifier.poll_now();
         }
         _ = with_timeout(HINT_TIMEOUT, self.store.send_hint(&Hint::Poll)).await;
     }
@@ -337,7 +336,7 @@ fn suited_to(filter: Filter, receiver: &Listener, listeners: &[Listener]) -> Fil
 
 fn find<'a>(listeners: &'a [Listener], id: &str) -> Result<&'a Listener> {
     listeners.iter().find(|listener| listener.id == id).ok_or_else(|| {
-        let help = suggest::help(id, listeners.iter().map(|it| it.id.as_str()), "the known ones");
+        let help = suggest::help(id, listeners.iter().map(|it| it.id.as_str()), "listeners");
         Error::Refused(format!("no instance has had a listener `{id}`; {help}"))
     })
 }

@@ -8,6 +8,7 @@ use uuid::Uuid;
 
 use super::{Backlog, Health, Listener, Operations, Problem, ProblemKind, json};
 use crate::Result;
+use crate::delivery::Stall;
 use crate::store::{Lane, Lanes, Member};
 
 /// The result of [`Operations::report`].
@@ -76,7 +77,12 @@ impl Operations {
             listener: None,
             message: error.to_string(),
         });
-        setup.into_iter().chain(instance.problems()).collect()
+        let stalls =
+            instance.stalls().into_iter().map(|Stall { is_database, listener, message }| {
+                let kind = if is_database { ProblemKind::Database } else { ProblemKind::Stalled };
+                Problem { kind, listener, message }
+            });
+        setup.into_iter().chain(stalls).collect()
     }
 
     async fn report_with(&self, estimates: bool) -> Result<Report> {

@@ -6,8 +6,8 @@ use std::time::{Duration, SystemTime};
 
 use uuid::Uuid;
 
-use super::Outlet;
-use super::outlet::Outgoing;
+use super::Destination;
+use super::destination::Outgoing;
 use crate::store::{Lane, NewRow};
 use crate::{Error, Event, Externalize, Metadata, Result, Serializer, clock, limits, telemetry};
 
@@ -18,7 +18,7 @@ const SERIAL_KEY: &str = "";
 pub(crate) struct FanOut {
     pub interests: HashMap<TypeId, Vec<Interest>>,
     /// Each with the id of its topic's listener.
-    pub outlets: HashMap<TypeId, Vec<(Arc<str>, Outlet)>>,
+    pub destinations: HashMap<TypeId, Vec<(Arc<str>, Destination)>>,
     pub externalize: Externalize,
     pub serializer: Arc<dyn Serializer>,
     /// Under the test kit every event gets one more row, for this listener.
@@ -34,23 +34,23 @@ pub(crate) struct Interest {
 
 /// What all rows of one event share.
 #[derive(Clone, Copy)]
-pub(crate) struct Occasion<'a> {
+pub(crate) struct PublishContext<'a> {
     pub event_id: Uuid,
     metadata: &'a Metadata,
     now: SystemTime,
     delay: Option<Duration>,
 }
 
-impl<'a> Occasion<'a> {
+impl<'a> PublishContext<'a> {
     pub fn new(metadata: &'a Metadata, now: SystemTime, delay: Option<Duration>) -> Self {
         Self { event_id: Uuid::now_v7(), metadata, now, delay }
     }
 
     /// Makes rows in the span of their publication, with its trace context in their metadata.
-    fn traced<T>(&self, event_type: &str, make: impl FnOnce(&Occasion<'_>) -> T) -> T {
+    fn traced<T>(&self, event_type: &str, make: impl FnOnce(&PublishContext<'_>) -> T) -> T {
         let span = telemetry::publishing(event_type, self.event_id);
         let metadata = telemetry::with_trace(self.metadata, &span, event_type);
-        span.in_scope(|| make(&Occasion { metadata: &metadata, ..*self }))
+        span.in_scope(|| make(&PublishContext { metadata: &metadata, ..*self }))
     }
 
     fn row(&self, listener: &Arc<str>, ordered: bool, content: Content) -> NewRow {
@@ -81,10 +81,9 @@ struct Content {
 
 impl FanOut {
     /// The rows for `event`: one for each listener that wants it, and one for each message.
-    pub fn event<E: Event>(&self, event: E, occasion: &Occasion<'_>) -> Result<Vec<NewRow>> {
+    pub fn event<E: Event>(&self, event: E, context: &PublishContext<'_>) -> Result<Vec<NewRow>> {
         let rows = (E::JSON.write)(&event).and_then(|json| {
-            occasion
-                .traced(E::NAME, |it| self.rows(&event, E::NAME, json, event.ordering_key(), it))
+            context.traced(E::NAME, |it| self.rows(&event, E::NAME, json, event.ordering_key(), it))
         });
         rows.map_err(|why| Error::Refused(format!("cannot publish `{}`: {why}", E::NAME)))
     }
@@ -93,12 +92,14 @@ impl FanOut {
     pub(super) fn routed<T: 'static>(
         &self,
         value: &T,
-        occasion: &Occasion<'_>,
+        context: &PublishContext<'_>,
     ) -> Result<Vec<NewRow>> {
-        let outlets = self.outlets.get(&TypeId::of::<T>());
-        let rows = match outlets {
-            Some(outlets) if outlets.iter().all(|(_, outlet)| outlet.is_route) => {
-                occasion.traced(type_name::<T>(), |it| self.messages(value, ("", None), it))
+        let destinations = self.destinations.get(&TypeId::of::<T>());
+        let rows = match destinations {
+            Some(destinations)
+                if destinations.iter().all(|(_, destination)| destination.is_route) =>
+            {
+                context.traced(type_name::<T>(), |it| self.messages(value, ("", None), it))
             }
             Some(_) => Err("it is an event; call `publish`".into()),
             None => Err("it has no route; give the builder one with `.route(…)`".into()),
@@ -114,21 +115,21 @@ impl FanOut {
         name: &'static str,
         json: String,
         key: Option<String>,
-        occasion: &Occasion<'_>,
+        context: &PublishContext<'_>,
     ) -> Result<Vec<NewRow>, String> {
         check_key(key.as_deref())?;
-        let messages = self.messages(event, (&json, key.as_deref()), occasion)?;
+        let messages = self.messages(event, (&json, key.as_deref()), context)?;
         let content = Content {
             event_type: name.into(),
             key: key.map(Arc::from),
             payload: self.stored(name, json)?,
-            metadata: occasion.metadata.write(),
+            metadata: context.metadata.write(),
         };
         let interests = self.interests.get(&event.type_id()).into_iter().flatten();
         Ok((interests.filter(|it| it.condition.is_none_or(|holds| holds(event))))
-            .map(|it| occasion.row(&it.listener, it.ordered, content.clone()))
+            .map(|it| context.row(&it.listener, it.ordered, content.clone()))
             .chain(messages)
-            .chain(self.journal.iter().map(|journal| occasion.row(journal, false, content.clone())))
+            .chain(self.journal.iter().map(|journal| context.row(journal, false, content.clone())))
             .collect())
     }
 
@@ -137,14 +138,16 @@ impl FanOut {
         &self,
         value: &dyn Any,
         own: (&str, Option<&str>),
-        occasion: &Occasion<'_>,
+        context: &PublishContext<'_>,
     ) -> Result<Vec<NewRow>, String> {
         let mut rows = Vec::new();
-        let outlets =
-            self.outlets.get(&value.type_id()).filter(|_| self.externalize != Externalize::Off);
-        for (listener, outlet) in outlets.into_iter().flatten() {
-            let name = &outlet.message.name;
-            let made = outlet.message(value, own, occasion.metadata);
+        let destinations = self
+            .destinations
+            .get(&value.type_id())
+            .filter(|_| self.externalize != Externalize::Off);
+        for (listener, destination) in destinations.into_iter().flatten() {
+            let name = &destination.message.name;
+            let made = destination.message(value, own, context.metadata);
             let made = made.map_err(|why| format!("as `{name}`, {why}"))?;
             let Some(Outgoing { text, mut key, mut metadata }) = made else { continue };
             check_key(key.as_deref())?;
@@ -157,7 +160,7 @@ impl FanOut {
                 payload: self.stored(name, text)?,
                 metadata: metadata.write(),
             };
-            rows.push(occasion.row(listener, true, content));
+            rows.push(context.row(listener, true, content));
         }
         Ok(rows)
     }

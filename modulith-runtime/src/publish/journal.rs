@@ -8,14 +8,19 @@ use crate::store::{Database, NewRow};
 /// Each event gets one more row, for this listener. No real one has that id.
 pub(super) const LISTENER: &str = "";
 
-pub(crate) struct Journal<DB: Database> {
+#[doc(hidden)]
+pub struct Journal<DB: Database> {
     /// Being in the same database, its tables see rollbacks and savepoints as the rows do.
     pub store: DB::Store,
     /// The types of the events whose `Tx` was dropped.
-    pub dropped: Mutex<Vec<Cow<'static, str>>>,
+    dropped: Mutex<Vec<Cow<'static, str>>>,
 }
 
 impl<DB: Database> Journal<DB> {
+    pub fn new(store: DB::Store) -> Self {
+        Self { store, dropped: Mutex::default() }
+    }
+
     pub fn dropped(&self) -> MutexGuard<'_, Vec<Cow<'static, str>>> {
         self.dropped.lock().unwrap_or_else(PoisonError::into_inner)
     }

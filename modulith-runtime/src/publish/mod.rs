@@ -1,10 +1,11 @@
 //! From an event to rows in the publisher's transaction.
 
+mod borrowed;
+mod calendar;
+mod destination;
 mod fan_out;
 mod journal;
 mod lazy;
-mod lent;
-mod outlet;
 mod permits;
 mod route;
 mod run_to_completion;
@@ -14,37 +15,53 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use fan_out::{FanOut, Interest, Occasion};
-pub(crate) use journal::Journal;
+use borrowed::Borrowed;
+pub(crate) use borrowed::address;
+pub(crate) use calendar::Calendar;
+pub(crate) use destination::Destination;
+pub(crate) use fan_out::{FanOut, Interest, PublishContext};
+pub use journal::Journal;
 pub use lazy::LazyTx;
-use lent::Lent;
-pub(crate) use lent::address;
-pub(crate) use outlet::Outlet;
 use permits::Permits;
-pub(crate) use permits::{HandlerPermit, ListenerPermits};
+pub(crate) use permits::{HandlerPermit, ListenerPermits, SLOW};
 pub use route::Route;
 use run_to_completion::run_to_completion;
 pub(crate) use tx::Handled;
 pub use tx::Tx;
 
-use crate::dispatcher::Instance;
 use crate::store::{Begin, Database, HandlerRun, NewRow, Transactions};
 use crate::timeout::{is_timeout, with_timeout};
-use crate::{Event, Metadata, Result};
+use crate::{Clock, Config, Event, Metadata, Result};
+
+/// Whoever wants to hear how transactions end.
+pub(crate) trait Observer: Send + Sync {
+    /// `rows` were committed.
+    fn committed(&self, rows: &[NewRow]);
+
+    /// `rows` were written in a transaction that will probably commit soon.
+    fn expect(&self, rows: &[NewRow]);
+
+    /// Something has failed that a connection to a standby would explain.
+    fn check_connections(&self);
+}
 
 /// What it takes to publish on one database.
 pub(crate) struct Publisher<DB: Database> {
-    pub instance: Arc<Instance>,
+    pub config: Config,
+    pub clock: Arc<dyn Clock>,
+    pub observer: Arc<dyn Observer>,
     pub fan_out: FanOut,
     pub store: Arc<DB::Store>,
     pub permits: Arc<Permits>,
-    lent: Lent,
+    borrowed: Borrowed,
     journal: Option<Arc<Journal<DB>>>,
 }
 
 impl<DB: Database> Publisher<DB> {
     pub fn new(
-        instance: Arc<Instance>,
+        config: Config,
+        clock: Arc<dyn Clock>,
+        observer: Arc<dyn Observer>,
         store: Arc<DB::Store>,
         fan_out: FanOut,
         journal: Option<Arc<Journal<DB>>>,
@@ -52,7 +69,16 @@ impl<DB: Database> Publisher<DB> {
         let permits = Permits::new(store.handler_transactions(), store.has_one_writer());
         let fan_out =
             FanOut { journal: journal.is_some().then(|| journal::LISTENER.into()), ..fan_out };
-        Self { instance, fan_out, store, permits, lent: Lent::default(), journal }
+        Self {
+            config,
+            clock,
+            observer,
+            fan_out,
+            store,
+            permits,
+            borrowed: Borrowed::default(),
+            journal,
+        }
     }
 
     pub async fn begin(
@@ -73,7 +99,7 @@ impl<DB: Database> Publisher<DB> {
 
     /// How long one step of a transaction may take.
     fn timeout(&self, run: Option<HandlerRun>) -> Duration {
-        let config = &self.instance.config;
+        let config = &self.config;
         if run.is_some() { config.database_timeout } else { config.long_timeout() }
     }
 
@@ -87,9 +113,9 @@ impl<DB: Database> Publisher<DB> {
     ) -> Result<T> {
         let result = with_timeout(timeout, step).await;
         if let Err(error) = &result {
-            self.instance.hub.check_connections();
+            self.observer.check_connections();
             if let Some(run) = run.filter(|_| is_timeout(error)) {
-                _ = self.instance.with_timeout(self.store.terminate(run)).await;
+                _ = with_timeout(self.config.database_timeout, self.store.terminate(run)).await;
             }
         }
         result
@@ -104,7 +130,7 @@ impl<DB: Database> Publisher<DB> {
         if let Some(rows) = self.rows_for(address(transaction), event, metadata)? {
             let insert = self.insert(DB::connection(transaction), &rows, false);
             with_timeout(self.timeout(None), insert).await?;
-            self.instance.hub.expect(&rows);
+            self.observer.expect(&rows);
         }
         Ok(())
     }
@@ -117,8 +143,8 @@ impl<DB: Database> Publisher<DB> {
         metadata: &Metadata,
     ) -> Result<Option<Vec<NewRow>>> {
         let rows =
-            self.fan_out.event(event, &Occasion::new(metadata, self.instance.clock.now(), None))?;
-        Ok(self.lent.add(transaction, rows))
+            self.fan_out.event(event, &PublishContext::new(metadata, self.clock.now(), None))?;
+        Ok(self.borrowed.add(transaction, rows))
     }
 
     pub fn by_store<'a>(&self, rows: &'a [NewRow]) -> Vec<(&DB::Store, Cow<'a, [NewRow]>)> {

@@ -1,11 +1,14 @@
 //! Keeps handlers from taking all of the application's connections, and from starving each other.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep_until};
 
-use crate::dispatcher::SLOW;
+/// A run that takes longer is marked `PROCESSING`, and holds up neither the rest of its lane nor
+/// other listeners' transactions.
+pub(crate) const SLOW: Duration = Duration::from_secs(1);
 
 /// The most connections that an instance opens beside its pool for listeners that would starve.
 const OVERFLOW: usize = 16;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::Outlet;
+use super::Destination;
 use crate::event::{Address, Writable};
 use crate::transport::MessageType;
 
@@ -27,7 +27,7 @@ type Condition<E> = Box<dyn Fn(&E) -> bool + Send + Sync>;
 /// ```
 #[must_use = "give it to the builder's `route`"]
 pub struct Route<E> {
-    outlet: Outlet,
+    destination: Destination,
     conditions: Vec<Condition<E>>,
     placeholders: Vec<(&'static str, Text<E>)>,
     attributes: Vec<(&'static str, Text<E>)>,
@@ -43,7 +43,7 @@ impl<E: 'static> Route<E> {
         let write = move |value: &dyn Any| {
             map(value.downcast_ref().ok_or("its route is for another type")?).to_json()
         };
-        let outlet = Outlet {
+        let destination = Destination {
             topic: topic.into(),
             message: MessageType {
                 name: event_type.into(),
@@ -58,7 +58,12 @@ impl<E: 'static> Route<E> {
             key: None,
             write: Some(Arc::new(write)),
         };
-        Self { outlet, conditions: Vec::new(), placeholders: Vec::new(), attributes: Vec::new() }
+        Self {
+            destination,
+            conditions: Vec::new(),
+            placeholders: Vec::new(),
+            attributes: Vec::new(),
+        }
     }
 
     /// Sends only the values for which `condition` holds.
@@ -69,20 +74,21 @@ impl<E: 'static> Route<E> {
 
     /// Sets the ordering key. Default: the event's own, if it is one.
     pub fn key<K: Display>(mut self, key: impl Fn(&E) -> K + Send + Sync + 'static) -> Self {
-        self.outlet.key = Some(Arc::new(move |value| Some(key(value.downcast_ref()?).to_string())));
+        self.destination.key =
+            Some(Arc::new(move |value| Some(key(value.downcast_ref()?).to_string())));
         self
     }
 
     /// Sets the attribute `schemaVersion`.
     pub fn version(mut self, version: impl Into<String>) -> Self {
-        self.outlet.message.version = Some(version.into());
+        self.destination.message.version = Some(version.into());
         self
     }
 
     /// Names the type whose schema describes the body, for the contract check and AsyncAPI.
     #[cfg(feature = "contracts")]
     pub fn described_by<M: schemars::JsonSchema>(mut self) -> Self {
-        self.outlet.message.json_schema = crate::event::Described::<M>::json_schema();
+        self.destination.message.json_schema = crate::event::Described::<M>::json_schema();
         self
     }
 
@@ -106,9 +112,9 @@ impl<E: 'static> Route<E> {
         self
     }
 
-    pub(crate) fn into_outlet(self) -> Result<(TypeId, Outlet), String> {
-        let Self { mut outlet, conditions, placeholders, attributes } = self;
-        let Outlet { topic, origin, message, .. } = &outlet;
+    pub(crate) fn into_destination(self) -> Result<(TypeId, Destination), String> {
+        let Self { mut destination, conditions, placeholders, attributes } = self;
+        let Destination { topic, origin, message, .. } = &destination;
         let fixed = (placeholders.iter())
             .fold(topic.clone(), |topic, (name, _)| topic.replace(&format!("{{{name}}}"), "x"));
         if fixed.contains(['{', '}']) {
@@ -122,7 +128,7 @@ impl<E: 'static> Route<E> {
                 "`{origin}` needs a topic, an event type and any version of 1 to 255 bytes"
             ));
         }
-        outlet.address = Arc::new(move |value| {
+        destination.address = Arc::new(move |value| {
             let event =
                 value.downcast_ref().filter(|event| conditions.iter().all(|it| it(event)))?;
             let read = |texts: &[(&'static str, Text<E>)]| {
@@ -130,12 +136,12 @@ impl<E: 'static> Route<E> {
             };
             Some(Address { placeholders: read(&placeholders), attributes: read(&attributes) })
         });
-        Ok((TypeId::of::<E>(), outlet))
+        Ok((TypeId::of::<E>(), destination))
     }
 }
 
 impl<E> fmt::Debug for Route<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Route").field("topic", &self.outlet.topic).finish_non_exhaustive()
+        f.debug_struct("Route").field("topic", &self.destination.topic).finish_non_exhaustive()
     }
 }

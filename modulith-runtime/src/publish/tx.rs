@@ -2,11 +2,11 @@ use std::future::{Ready, ready};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::lent::address;
-use super::{Occasion, Publisher, run_to_completion};
+use super::borrowed::address;
+use super::{PublishContext, Publisher, run_to_completion};
 use crate::store::{
-    Commit, Database, Epoch, Fate, HandlerRun, InboxRecords, NewRow, Permit, Row, RowId,
-    Transactions,
+    Commit, Completion, Database, Epoch, Fate, HandlerRun, InboxRecords, NewRow, Permit, Row,
+    RowId, Transactions,
 };
 use crate::{Error, Event, Metadata, Result};
 
@@ -91,7 +91,7 @@ impl<DB: Database> Tx<DB> {
     /// The driver's transaction, for code that asks for one.
     pub fn raw(&mut self) -> &mut DB::Transaction<'static> {
         let address = address(&*self.open().transaction);
-        self.publisher.lent.lend(address, std::mem::take(&mut self.rows));
+        self.publisher.borrowed.lend(address, std::mem::take(&mut self.rows));
         self.lent = true;
         &mut self.open().transaction
     }
@@ -114,12 +114,12 @@ impl<DB: Database> Tx<DB> {
 
     /// Sends a value that is no event along its [`Route`](crate::Route)s when the transaction commits.
     pub fn externalize<T: 'static>(&mut self, value: &T) -> Ready<Result<()>> {
-        let rows = self.publisher.fan_out.routed(value, &self.occasion(None));
+        let rows = self.publisher.fan_out.routed(value, &self.context(None));
         ready(rows.map(|rows| self.add(rows)))
     }
 
     fn collect<E: Event>(&mut self, event: E, delay: Option<Duration>) -> Result<()> {
-        self.add(self.publisher.fan_out.event(event, &self.occasion(delay))?);
+        self.add(self.publisher.fan_out.event(event, &self.context(delay))?);
         Ok(())
     }
 
@@ -127,8 +127,8 @@ impl<DB: Database> Tx<DB> {
         self.rows.extend(rows);
     }
 
-    fn occasion(&self, delay: Option<Duration>) -> Occasion<'_> {
-        Occasion::new(&self.metadata, self.publisher.instance.clock.now(), delay)
+    fn context(&self, delay: Option<Duration>) -> PublishContext<'_> {
+        PublishContext::new(&self.metadata, self.publisher.clock.now(), delay)
     }
 
     /// Attaches a named text to the events that this transaction publishes from now on.
@@ -153,7 +153,7 @@ impl<DB: Database> Tx<DB> {
             let Open { transaction, permit } = tx.close()?;
             publisher.store.commit(*transaction).await?;
             drop(permit);
-            publisher.instance.hub.committed(&rows);
+            publisher.observer.committed(&rows);
             Ok(())
         })
         .await
@@ -172,15 +172,19 @@ impl<DB: Database> Tx<DB> {
                 }
                 Err(error) => return Err(error),
             }
-            let Publisher { store, instance, .. } = &*publisher;
+            let Publisher { store, config, clock, observer, .. } = &*publisher;
             let Open { transaction, permit } = tx.close()?;
-            let completion = instance.completion(&handled.listener);
+            let completion = Completion {
+                listener: &handled.listener,
+                mode: config.completion_mode,
+                now: clock.now(),
+            };
             let commit = store
                 .commit_handled(*transaction, &handled.rows, handled.epoch, completion)
                 .await?;
             drop(permit);
             if commit == Commit::Done {
-                instance.hub.committed(&rows);
+                observer.committed(&rows);
             }
             Ok(commit)
         })
@@ -217,7 +221,7 @@ impl<DB: Database> Tx<DB> {
 
     async fn roll_back_now(mut self) -> Result<()> {
         // A connection to a standby shows by statements that fail.
-        self.publisher.instance.hub.check_connections();
+        self.publisher.observer.check_connections();
         let Open { transaction, permit: _held } = self.close()?;
         self.publisher.store.rollback(*transaction).await
     }
@@ -244,7 +248,7 @@ impl<DB: Database> Tx<DB> {
         let mut rows = Vec::new();
         if std::mem::take(&mut self.lent) {
             let address = address(&*self.open().transaction);
-            rows = self.publisher.lent.take_back(address);
+            rows = self.publisher.borrowed.take_back(address);
         }
         rows.append(&mut self.rows);
         rows
@@ -272,8 +276,8 @@ impl<DB: Database> Drop for Tx<DB> {
         self.drop_rows();
         if let (Ok(open), Ok(runtime)) = (self.close(), tokio::runtime::Handle::try_current()) {
             let (publisher, store) = (self.publisher.clone(), self.publisher.store.clone());
-            let timeout = publisher.instance.config.database_timeout;
-            publisher.instance.hub.check_connections();
+            let timeout = publisher.config.database_timeout;
+            publisher.observer.check_connections();
             runtime.spawn(publisher.watch(self.run, timeout, async move {
                 let Open { transaction, permit: _held } = open;
                 store.rollback(*transaction).await

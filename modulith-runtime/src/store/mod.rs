@@ -10,84 +10,45 @@
 //! - No call depends on what the application has set in a session, such as its schema or role.
 //! - Any call may be cancelled, or repeated after an error that hid its success.
 
-mod database;
-mod inbox;
-mod insight;
-mod lanes;
-mod leases;
-mod queue;
-mod records;
-mod snapshot;
 #[cfg(feature = "sql")]
 mod sql;
 
-use async_trait::async_trait;
+pub use modulith_core::store::*;
 
-pub use database::{Begin, Commit, Database, Fate, HandlerRun, NewRow, Permit, Pool, Transactions};
-pub use inbox::{Forget, Inbox, InboxRecords, Seen};
-pub use insight::{Insight, Sample, Samples, Waiting};
-pub(crate) use lanes::stable_hash;
-pub use lanes::{Lane, Lanes};
-pub use leases::{Claim, Hint, Leases, Manifest, Member, Origin, Profile};
-pub use queue::{
-    Completion, Epoch, Failure, Outcomes, Page, Place, Promoted, Queue, Retry, Row, RowId, Survey,
-    Sweep,
-};
-pub use records::{Change, GLIMPSE_CHARS, ListenerRecord, Records, Scope, Selection};
-pub use snapshot::{Candidate, Hold, Snapshot};
-#[cfg(all(feature = "sea-orm", feature = "sql"))]
-pub(crate) use sql::{SqlStore, sea_orm};
+use crate::{Config, Result};
 
-pub use crate::timeout::with_timeout;
-use crate::{Error, Result};
+/// A kind of database, such as `sqlx::Sqlite` or `sqlx::Postgres`.
+#[diagnostic::on_unimplemented(
+    message = "modulith has no store for `{Self}`",
+    note = "turn on the matching feature of modulith: `sqlite`, `postgres`, `mysql`, `mongodb` or `sea-orm`"
+)]
+pub trait Database: Sized + Send + Sync + 'static {
+    /// The name for messages.
+    const NAME: &'static str;
 
-/// All that the dispatcher and the operations need of a database.
-#[async_trait]
-pub trait Store:
-    Queue + Leases + Inbox + Records + Insight + Samples + Send + Sync + 'static
-{
-    /// Brings the tables to this version, or with `apply` off only checks that they are there.
-    /// Instances may call it at the same time. A newer version is refused if it is marked as breaking.
-    async fn migrate(&self, apply: bool) -> Result<()>;
+    /// What the application hands to the builder.
+    type Pool: Pool<Database = Self>;
+    /// What the application runs its own statements on.
+    type Connection: Send;
+    /// The driver's transaction. Dropping it rolls back.
+    type Transaction<'c>: Send;
+    /// The store for this database.
+    type Store: Store
+        + Transactions<Self, Connection = Self::Connection, Transaction = Self::Transaction<'static>>;
 
-    /// The script that creates the tables in an empty database.
-    fn migration_script(&self) -> String;
+    /// Where the statements of `transaction` run.
+    fn connection<'t>(transaction: &'t mut Self::Transaction<'_>) -> &'t mut Self::Connection;
 
-    /// Fails with [`Error::Schema`] and the fix if the database, as it is set up now, would lose,
-    /// hide or refuse rows. It writes nothing.
-    async fn check(&self) -> Result<()>;
-
-    /// Closes the idle connections of the application's pool that lead to a server which
-    /// takes no writes. After a failover they would stay on the standby.
-    async fn close_read_only_connections(&self) -> Result<()> {
-        Ok(())
-    }
+    /// Makes the store, without touching the database.
+    fn store(pool: Self::Pool, config: &Config) -> Result<Self::Store>;
 }
 
-/// The verdict of [`Store::migrate`] on tables of the version `found`, which is 0 if there are none.
-pub fn check_version(table: &str, found: usize, needed: usize) -> Result<()> {
-    let migrate = "start the application with `migrate(true)`, or run `modulith migrate`";
-    let fault = match found {
-        _ if found == needed => return Ok(()),
-        0 => format!(
-            "does not exist; check the database, `schema` and `table_prefix`, or create the tables: \
-             {migrate} or the SQL of `migration_script()`"
-        ),
-        _ if found < needed => {
-            format!("is at version {found}, and this modulith needs {needed}; {migrate}")
-        }
-        _ => format!(
-            "is at version {found}, and this modulith knows only {needed}; upgrade modulith"
-        ),
-    };
-    Err(Error::Schema(format!("modulith's table `{table}` {fault}")))
+/// Names the database of a pool, so that `Modulith::builder(pool)` needs no annotation.
+#[diagnostic::on_unimplemented(
+    message = "modulith has no store for `{Self}`",
+    note = "pass an sqlx pool by value, and turn on the matching feature of modulith: `sqlite`, `postgres`, `mysql`, `mongodb` or `sea-orm`"
+)]
+pub trait Pool: Clone + Send + Sync + 'static {
+    /// The kind of database behind the pool.
+    type Database: Database<Pool = Self>;
 }
-
-/// The verdict of [`Store::check`], from each fault with its fix.
-pub fn check_setup(faults: &[String]) -> Result<()> {
-    let message = || format!("modulith cannot work on this database: {}", faults.join("; and "));
-    faults.is_empty().ok_or_else(|| Error::Schema(message()))
-}
-
-/// One of the faults for [`check_setup`].
-pub const READ_ONLY: &str = "it is read-only; connect to the primary, or allow writes";

@@ -3,42 +3,20 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use metrics::{Key, Label, Level, Unit, describe_counter, describe_gauge, describe_histogram};
+use metrics::{Key, Label, Level, Unit, describe_counter, describe_histogram};
 use tracing::Instrument;
 
 use super::spans;
-use crate::handler::{Fault, Verdict};
-use crate::operations::Backlog;
+use crate::fault::{Fault, Verdict};
 use crate::store::{Failure, Retry, Row};
 
 const DELIVERIES: &str = "modulith.deliveries";
 const DURATION: &str = "modulith.delivery.duration";
 const ORIGIN: metrics::Metadata<'_> = metrics::Metadata::new("modulith", Level::INFO, None);
 
-type Gauge = (&'static str, Unit, &'static str, fn(&Backlog) -> f64);
-
-#[rustfmt::skip]
-const GAUGES: [Gauge; 6] = [
-    ("modulith.events.incomplete", Unit::Count, "Rows that are neither completed nor discarded", |it| it.incomplete as f64),
-    ("modulith.events.failed", Unit::Count, "Rows that wait for a retry", |it| it.failed as f64),
-    ("modulith.events.abandoned", Unit::Count, "Rows that wait for an operator", |it| it.abandoned as f64),
-    ("modulith.events.lag", Unit::Seconds, "How long the first row that could run has been due", |it| it.lag.as_secs_f64()),
-    ("modulith.events.oldest_age", Unit::Seconds, "The age of the oldest row that waits", |it| it.oldest.as_secs_f64()),
-    ("modulith.keys.blocked", Unit::Count, "Keys that a failed or abandoned row holds up", |it| it.blocked_keys as f64),
-];
-
 pub(crate) fn describe() {
     describe_counter!(DELIVERIES, Unit::Count, "Events handled, failed and abandoned");
     describe_histogram!(DURATION, Unit::Seconds, "How long one run took");
-    for (name, unit, description, _) in GAUGES {
-        describe_gauge!(name, unit, description);
-    }
-}
-
-pub(crate) fn set_gauges(listener: &str, backlog: &Backlog) {
-    for (name, .., read) in GAUGES {
-        metrics::gauge!(name, "listener" => listener.to_owned()).set(read(backlog));
-    }
 }
 
 /// Traces, times and counts one listener's runs.

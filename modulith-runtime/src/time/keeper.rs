@@ -15,9 +15,9 @@ use uuid::Uuid;
 
 use super::periods::{Mark, Period, Unit};
 use super::{DayPassed, HourPassed, MonthPassed, QuarterPassed, WeekPassed, YearPassed};
-use crate::app::Calendar;
-use crate::publish::{Occasion, Publisher};
-use crate::store::{Begin, NewRow, Transactions};
+use crate::delivery::Instance;
+use crate::publish::{Calendar, PublishContext, Publisher};
+use crate::store::{Begin, NewRow, Records, Transactions};
 use crate::{Database, Error, Metadata, Result};
 
 /// The most events in one transaction.
@@ -44,15 +44,19 @@ pub(crate) struct Timekeeper<DB: Database> {
 
 impl<DB: Database> Timekeeper<DB> {
     /// `None` if the instance delivers no listener of a time event.
-    pub fn for_listeners_of(publisher: &Arc<Publisher<DB>>) -> Result<Option<Arc<dyn Calendar>>> {
-        let Publisher { instance, fan_out, .. } = &**publisher;
+    pub fn for_listeners_of(
+        instance: &Instance,
+        publisher: &Arc<Publisher<DB>>,
+    ) -> Result<Option<Arc<dyn Calendar>>> {
+        let fan_out = &publisher.fan_out;
         let mut listeners = BTreeMap::<_, Vec<_>>::new();
         for (unit, type_id) in UNITS {
             let heard =
                 fan_out.interests.get(&type_id).into_iter().flatten().map(|it| &it.listener);
-            let routed = fan_out.outlets.get(&type_id).into_iter().flatten().map(|it| &it.0);
-            for listener in
-                heard.chain(routed).filter(|id| instance.hub.listeners().any(|it| it == &***id))
+            let routed = fan_out.destinations.get(&type_id).into_iter().flatten().map(|it| &it.0);
+            for listener in heard
+                .chain(routed)
+                .filter(|id| instance.notifier.listeners().any(|it| it == &***id))
             {
                 listeners.entry(listener.clone()).or_default().push(unit);
             }
@@ -60,7 +64,7 @@ impl<DB: Database> Timekeeper<DB> {
         if listeners.is_empty() {
             return Ok(None);
         }
-        let zone = super::zone(&instance.config.time_zone).map_err(|it| Error::Wiring(vec![it]))?;
+        let zone = instance.config.zone().map_err(|it| Error::Wiring(vec![it]))?;
         let next_due = Mutex::new(SystemTime::UNIX_EPOCH);
         Ok(Some(Arc::new(Self { publisher: publisher.clone(), zone, listeners, next_due })))
     }
@@ -128,7 +132,7 @@ impl<DB: Database> Timekeeper<DB> {
     fn rows(&self, period: &Period, now: Timestamp) -> Result<Vec<NewRow>> {
         let Period { unit, mark, start, end, .. } = *period;
         let (metadata, fan_out) = (Metadata::default(), &self.publisher.fan_out);
-        let mut at = Occasion::new(&metadata, now.try_into().map_err(out_of_range)?, None);
+        let mut at = PublishContext::new(&metadata, now.try_into().map_err(out_of_range)?, None);
         // The same for every listener, whichever instance writes its row.
         at.event_id = Uuid::new_v5(
             &Uuid::NAMESPACE_OID,
@@ -155,11 +159,11 @@ impl<DB: Database> Timekeeper<DB> {
 #[async_trait]
 impl<DB: Database> Calendar for Timekeeper<DB> {
     async fn catch_up(&self) -> Result<Option<SystemTime>> {
-        let instance = &self.publisher.instance;
-        let (mut next_due, now) = (self.next_due.lock().await, instance.clock.reached());
+        let Publisher { store, clock, .. } = &*self.publisher;
+        let (mut next_due, now) = (self.next_due.lock().await, clock.reached());
         while *next_due <= now {
             let (now, mut earliest) = (now.try_into().map_err(out_of_range)?, Timestamp::MAX);
-            for record in instance.store.listeners().await? {
+            for record in store.listeners().await? {
                 if let Some(units) = self.listeners.get(&*record.id) {
                     earliest =
                         earliest.min(self.step(&record.id, units, &record.calendar, now).await?);

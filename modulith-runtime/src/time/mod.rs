@@ -12,12 +12,11 @@ use std::any::TypeId;
 pub use jiff;
 use jiff::Timestamp;
 use jiff::civil::Date;
-use jiff::tz::TimeZone;
 pub(crate) use keeper::Timekeeper;
 use serde::{Deserialize, Serialize};
 
+use crate::Event;
 use crate::event::{EventDef, Json, Readable, TIME_MODULE};
-use crate::{Event, suggest};
 
 macro_rules! time_events {
     ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {$(
@@ -90,13 +89,4 @@ time_events! {
         /// The year.
         year: i16,
     }
-}
-
-pub(crate) fn zone(name: &str) -> Result<TimeZone, String> {
-    TimeZone::get(name).map_err(|_| {
-        let known = Vec::from_iter(jiff::tz::db().available());
-        let help = suggest::nearest(name, known.iter().map(|it| it.as_str()));
-        let help = help.unwrap_or_else(|| "write an IANA name, such as `Europe/Paris`".into());
-        format!("`time_zone` is {name:?}, which is no zone; {help}")
-    })
 }

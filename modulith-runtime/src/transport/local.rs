@@ -5,7 +5,7 @@ use super::{
     Batching, EVENT_ID, EVENT_TYPE, Guarantees, Incoming, Message, Pusher, Source, Subscription,
     Transport, async_trait,
 };
-use crate::handler::unavailable;
+use crate::fault::unavailable;
 use crate::{BoxError, retry_after};
 
 const KEPT_MESSAGES: usize = 100_000;

@@ -3,21 +3,9 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use super::{EVENT_ID, EVENT_TYPE};
 use crate::store::Row;
 use crate::{BoxError, Metadata};
-
-/// The attribute that holds the event's id. A resent message has the same one.
-pub const EVENT_ID: &str = "eventId";
-/// The attribute that holds the name of the contract, or of the event if it has none.
-pub const EVENT_TYPE: &str = "eventType";
-/// The attribute that holds the contract's `version`.
-pub const SCHEMA_VERSION: &str = "schemaVersion";
-/// The attribute that holds the CRC-64-AVRO fingerprint of an Avro contract's schema, in hex.
-pub const AVRO_FINGERPRINT: &str = "avroFingerprint";
-
-/// The attribute that lists, as a JSON array, which others the application has set. Only those pass
-/// on to the events that a subscriber publishes.
-pub const METADATA_NAMES: &str = "metadataNames";
 
 /// An event as it goes on the wire.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -27,7 +15,7 @@ pub struct Message {
     pub body: Vec<u8>,
     /// The event's ordering key.
     pub key: Option<String>,
-    /// [`EVENT_ID`], [`EVENT_TYPE`], any [`SCHEMA_VERSION`], and the event's metadata and attributes.
+    /// [`EVENT_ID`], [`EVENT_TYPE`], any [`SCHEMA_VERSION`](super::SCHEMA_VERSION), and the event's metadata and attributes.
     pub attributes: BTreeMap<String, String>,
 }
 

@@ -15,9 +15,8 @@ mod trouble;
 pub use async_trait::async_trait;
 pub use channel::{Channel, Handover, channel};
 pub use local::LocalBroker;
-pub use message::{
-    AVRO_FINGERPRINT, EVENT_ID, EVENT_TYPE, METADATA_NAMES, Message, SCHEMA_VERSION,
-};
+pub use message::Message;
+pub use modulith_core::attributes::*;
 pub use push::Pusher;
 pub use source::{Incoming, Receipt, Redelivery, Refusal, Source};
 pub use topology::{MessageType, Subscription, Topic, Topology};
@@ -134,8 +133,7 @@ impl Guarantees {
     pub const ALL: Self = Self { subscribes: true, ordered: true, durable: true };
 }
 
-/// Begins the id of the listener that sends to a topic.
 #[doc(hidden)]
-pub const TOPIC_LISTENER: &str = "topic:";
+pub use crate::store::TOPIC_LISTENER;
 /// Begins the id of the listener that holds a subscription's abandoned messages.
 pub(crate) const SUBSCRIPTION_LISTENER: &str = "subscription:";

@@ -83,7 +83,8 @@ pub struct Refusal {
 }
 
 impl Refusal {
-    pub(crate) fn new(reason: impl Into<String>, delay: Duration) -> Self {
+    /// One that the subscriber has not asked for.
+    pub fn new(reason: impl Into<String>, delay: Duration) -> Self {
         Self { reason: reason.into(), delay, is_deferral: false }
     }
 }

@@ -32,6 +32,11 @@ pub struct Topic {
 }
 
 impl Topic {
+    /// One that lists no messages.
+    pub fn new(name: &str) -> Self {
+        Self { name: name.into(), messages: Vec::new() }
+    }
+
     /// Whether the name has placeholders, and so stands for topics that only the events tell.
     pub fn is_computed(&self) -> bool {
         self.name.contains('{')

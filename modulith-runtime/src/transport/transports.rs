@@ -48,7 +48,7 @@ impl Transports {
         let patterns = self.chosen.iter().flat_map(|(patterns, _)| patterns);
         let unused = patterns.filter(|pattern| !topics.iter().any(|topic| fits(pattern, topic)));
         let mistake = |pattern: &String| {
-            let help = crate::suggest::help(pattern, topics.iter().copied(), "the topics");
+            let help = crate::suggest::help(pattern, topics.iter().copied(), "topics");
             format!("`transport_for` names `{pattern}`, which fits no topic; {help}")
         };
         unused.map(mistake).collect()

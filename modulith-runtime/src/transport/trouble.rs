@@ -1,15 +1,14 @@
 use std::sync::Arc;
 
 use super::Subscription;
-use crate::incident::Incident;
-use crate::quiet::Quiet;
+use crate::telemetry::{Incident, LogLimiter};
 
 /// Tells health that a [`Source`](super::Source) cannot receive, and logs it in a few lines however
 /// long that lasts. Its clones are one.
 #[derive(Clone)]
 pub struct Trouble {
     subscription: String,
-    quiet: Arc<Quiet>,
+    log: Arc<LogLimiter>,
     pub(crate) incident: Arc<Incident>,
 }
 
@@ -17,13 +16,13 @@ impl Trouble {
     /// For the source of `subscription`.
     pub fn of(subscription: &Subscription) -> Self {
         let subscription = subscription.name.clone();
-        Self { subscription, quiet: Arc::default(), incident: Arc::default() }
+        Self { subscription, log: Arc::default(), incident: Arc::default() }
     }
 
     /// Receiving has failed, and will be tried again. Health forgets it after about a minute.
     pub fn report(&self, error: &dyn std::fmt::Display) {
         self.incident.open(error);
-        if self.quiet.may_speak().is_some() {
+        if self.log.allow().is_some() {
             tracing::warn!(subscription = self.subscription, %error, "cannot receive; it is tried again");
         }
     }
@@ -31,7 +30,7 @@ impl Trouble {
     /// Receiving works.
     pub fn recovered(&self) {
         self.incident.close();
-        if self.quiet.close() {
+        if self.log.close() {
             tracing::info!(subscription = self.subscription, "receiving works again");
         }
     }

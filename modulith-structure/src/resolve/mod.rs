@@ -12,11 +12,12 @@ mod trail;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use crate::modules::{ModuleId, Modules};
-use crate::tree::{ConditionId, ItemKind, Predicates, Reference, ReferenceId, Role, ScopeId, Tree};
 use lookup::{End, Found, Query};
 pub(crate) use trail::{Entry, Part, Target};
 use trail::{MACRO, TYPE, Trail, VALUE};
+
+use crate::modules::{ModuleId, Modules};
+use crate::tree::{ConditionId, ItemKind, Predicates, Reference, ReferenceId, Role, ScopeId, Tree};
 
 /// How many re-exports and aliases in a row are followed.
 const MAX_CHAIN: usize = 64;

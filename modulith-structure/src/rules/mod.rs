@@ -7,11 +7,12 @@ mod known;
 
 use std::collections::HashSet;
 
+use known::KnownViolations;
+
 use crate::modules::Modules;
 use crate::resolve::Resolver;
 use crate::tree::{Predicates, Tree};
 use crate::{Violation, ViolationKind};
-use known::KnownViolations;
 
 /// Everything that is wrong in the first `crates` crates: unreadable source, declarations,
 /// accesses, cycles and stale entries, in that order.

@@ -16,6 +16,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 pub(crate) use attributes::{Attribute, attributes_in};
+use files::Directory;
 pub(crate) use files::read_source;
 
 use crate::source::{Delimiter, Kind, MAX_NESTING, SourceFile};
@@ -23,7 +24,6 @@ use crate::tree::{
     Binding, Bound, Condition, ConditionId, CrateId, FileId, ItemId, Scope, ScopeId, Tree,
     Visibility,
 };
-use files::Directory;
 
 /// The scan of one crate.
 pub(crate) struct CrateScan<'a> {

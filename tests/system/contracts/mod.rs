@@ -2,7 +2,7 @@
 
 mod asyncapi;
 pub mod avro;
-mod misfits;
+mod schema_mismatch;
 mod snapshot;
 
 use modulith::transport::Topology;

@@ -5,8 +5,8 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use super::insight::troubled;
 use super::prelude::*;
+use super::stats::troubled;
 use crate::support::command::{Ran, modulith, run};
 
 impl Fixture {

@@ -1,7 +1,8 @@
 //! What the application's code and clock can do to delivery, and delivery to the application's runtime.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use modulith::Clock;
 use modulith::store::Leases;

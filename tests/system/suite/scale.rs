@@ -1,7 +1,7 @@
 //! Small forms of the scale scenarios. They count the database's work; `benches` times the full
 //! sizes.
 
-use modulith::store::{Completion, Insight, Queue, Records};
+use modulith::store::{Completion, Queue, Records, Stats};
 
 use super::prelude::*;
 

@@ -3,14 +3,13 @@
 mod broker;
 mod database;
 
-use modulith::contract;
-use serde::Serialize;
-use uuid::Uuid;
-
 pub use broker::broker;
 #[cfg(test)]
 pub use database::TABLES;
 pub use database::database;
+use modulith::contract;
+use serde::Serialize;
+use uuid::Uuid;
 
 use crate::order::OrderCompleted;
 

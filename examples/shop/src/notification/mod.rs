@@ -2,9 +2,8 @@
 
 mod mailer;
 
-use modulith::{Delivery, State, Tx, module_listener};
-
 pub use mailer::Mailer;
+use modulith::{Delivery, State, Tx, module_listener};
 
 use crate::order::OrderCompleted;
 use crate::shared::Db;

@@ -4,11 +4,11 @@ pub mod dto;
 mod http;
 mod table;
 
+use dto::{Line, StockRanLow};
 pub use http::routes;
 pub use table::SCHEMA;
 
 use crate::web::{Problem, Tx};
-use dto::{Line, StockRanLow};
 
 modulith::module!(
     display_name = "Inventory",

@@ -1,6 +1,7 @@
 use super::dto::{OrderCancelled, OrderPlaced};
 use super::table;
-use crate::inventory::{self, dto::Line};
+use crate::inventory::dto::Line;
+use crate::inventory::{self};
 use crate::users;
 use crate::web::{App, Problem};
 

@@ -2,10 +2,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Agreement;
-use crate::dispatcher::Batching;
 use crate::event::TIME_MODULE;
 use crate::handler::{HandlerDef, ListenerDef, Options};
 use crate::module;
+use crate::scheduler::Batching;
 
 /// Keeps a listener's id and a key together within what a database can index.
 const LISTENER_ID_BYTES: usize = 400;

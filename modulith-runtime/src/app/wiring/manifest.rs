@@ -32,7 +32,9 @@ impl Wiring {
 
     fn of_topic(&self, topic: Topic, transports: &Transports) -> Profile {
         let is_sent = |event: &&EventDef| {
-            self.outlets.all().any(|(id, outlet)| id == event.type_id && outlet.topic == topic.name)
+            self.destinations
+                .all()
+                .any(|(id, destination)| id == event.type_id && destination.topic == topic.name)
         };
         Profile {
             sources: inventory::iter::<EventDef>().filter(is_sent).map(source).collect(),

@@ -1,8 +1,8 @@
 //! Selects an instance's registrations and finds every way in which they do not fit together.
 
+mod destinations;
 mod listeners;
 mod manifest;
-mod outlets;
 mod subscriptions;
 
 use std::any::TypeId;
@@ -10,25 +10,25 @@ use std::collections::HashMap;
 use std::fmt::Debug;
 use std::sync::Arc;
 
+pub(super) use destinations::Destinations;
 pub(super) use listeners::Listener;
-pub(super) use outlets::Outlets;
 pub(super) use subscriptions::Subscribed;
 
 use crate::event::EventDef;
 use crate::handler::{HandlerDef, Need, Options, States, SubscriberDef};
-use crate::publish::{FanOut, Interest, Outlet};
+use crate::publish::{Destination, FanOut, Interest};
 use crate::transport::{TOPIC_LISTENER, Topology, Transports};
 use crate::{Config, Database, Error, Externalize, Result, Serializer, module};
 
-/// What `Route::into_outlet` gave.
-pub(super) type Routed = Result<(TypeId, Outlet), String>;
+/// What `Route::into_destination` gave.
+pub(super) type Routed = Result<(TypeId, Destination), String>;
 
 pub(super) struct Wiring {
     /// The events of the selected modules and those that their listeners hear, by name.
     pub events: Vec<&'static EventDef>,
     pub listeners: Vec<Listener>,
     pub subscriptions: Vec<Subscribed>,
-    pub outlets: Outlets,
+    pub destinations: Destinations,
     /// The events of the selected modules.
     own_events: Vec<&'static EventDef>,
     externalize: Externalize,
@@ -43,7 +43,7 @@ impl Wiring {
         let mut mistakes = config.mistakes();
         let listeners = listeners::select(&selected, &mut mistakes);
         let subscriptions = subscriptions::select(&selected, config, &mut mistakes);
-        let outlets = Outlets::select(&selected, routes, &mut mistakes);
+        let destinations = Destinations::select(&selected, routes, &mut mistakes);
 
         let own_events =
             Vec::from_iter(inventory::iter::<EventDef>().filter(|it| selected(it.module)));
@@ -60,7 +60,7 @@ impl Wiring {
             ));
         }
         let externalize = config.externalize;
-        Self { events, listeners, subscriptions, outlets, own_events, externalize, mistakes }
+        Self { events, listeners, subscriptions, destinations, own_events, externalize, mistakes }
     }
 
     /// Fails with all mistakes at once.
@@ -91,7 +91,7 @@ impl Wiring {
             _ => None,
         }));
         let lacks_transport = |topic: &str| transports.of(topic).is_none();
-        let senders = self.outlets.own_sources(&lacks_transport).filter(|_| self.sends());
+        let senders = self.destinations.own_sources(&lacks_transport).filter(|_| self.sends());
         let subscribers =
             self.subscriptions.iter().filter(|it| lacks_transport(&it.subscription.topic));
         let users = (senders.map(|source| format!("`{source}` is externalized"))).chain(
@@ -106,7 +106,7 @@ impl Wiring {
             )
         }));
         let subscribed = inventory::iter::<SubscriberDef>().map(|it| it.topic);
-        let linked = self.outlets.all().map(|(_, outlet)| outlet.topic.as_str());
+        let linked = self.destinations.all().map(|(_, destination)| destination.topic.as_str());
         mistakes.extend(
             transports.mistakes(&Vec::from_iter(linked.chain(subscribed.map(|it| it as &str)))),
         );
@@ -119,11 +119,11 @@ impl Wiring {
             transports.of(topic).and_then(|it| it.subscriptions_in_process(topic)).is_some()
         };
         for member in self.subscriptions.iter().flat_map(|it| &it.members) {
-            let feeds = |(_, outlet): (_, &Outlet)| {
-                (outlet.topic == member.topic || outlet.topic.contains('{'))
-                    && member.event_type.is_none_or(|name| name == outlet.message.name)
+            let feeds = |(_, destination): (_, &Destination)| {
+                (destination.topic == member.topic || destination.topic.contains('{'))
+                    && member.event_type.is_none_or(|name| name == destination.message.name)
             };
-            if is_local(member.topic) && !self.outlets.all().any(feeds) {
+            if is_local(member.topic) && !self.destinations.all().any(feeds) {
                 tracing::warn!(
                     subscriber = member.handler.path(),
                     topic = member.topic,
@@ -150,14 +150,14 @@ impl Wiring {
     /// module can publish another's event, so those include every linked topic that has a transport.
     pub fn topics(&self, transports: &Transports) -> Vec<crate::transport::Topic> {
         if self.sends() {
-            self.outlets.topics(|topic| transports.of(topic).is_some())
+            self.destinations.topics(|topic| transports.of(topic).is_some())
         } else {
             Vec::new()
         }
     }
 
     pub fn fan_out(&self, serializer: Arc<dyn Serializer>) -> FanOut {
-        let (mut interests, mut outlets) =
+        let (mut interests, mut destinations) =
             (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
         for listener in &self.listeners {
             for member in &listener.members {
@@ -168,13 +168,13 @@ impl Wiring {
                 });
             }
         }
-        for (type_id, outlet) in self.outlets.all() {
-            outlets
+        for (type_id, destination) in self.destinations.all() {
+            destinations
                 .entry(type_id)
                 .or_default()
-                .push((topic_listener(&outlet.topic), outlet.clone()));
+                .push((topic_listener(&destination.topic), destination.clone()));
         }
-        FanOut { interests, outlets, externalize: self.externalize, serializer, journal: None }
+        FanOut { interests, destinations, externalize: self.externalize, serializer, journal: None }
     }
 }
 

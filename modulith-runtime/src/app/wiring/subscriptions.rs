@@ -4,8 +4,8 @@ use humantime::format_duration;
 
 use super::Agreement;
 use crate::Config;
-use crate::dispatcher::Batching;
 use crate::handler::{HandlerDef, Options, SubscriberDef};
+use crate::scheduler::Batching;
 use crate::transport::{SUBSCRIPTION_LISTENER, Subscription};
 
 /// A subscription and its subscribers.

@@ -16,9 +16,8 @@ use axum::routing::{any, post};
 use google_cloud_auth::credentials::anonymous;
 use modulith::pubsub::{Builder, PubSub};
 use serde_json::{Value, json};
-use tokio::sync::watch;
-
 pub use state::State;
+use tokio::sync::watch;
 use wire::*;
 
 use super::{in_time, serve};

@@ -1,0 +1,135 @@
+//! The part of a store through which instances find each other and share the lanes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::Lanes;
+use crate::Result;
+
+/// Keeps the list of instances and which lanes each owns. A lane stays with its owner until that
+/// releases it or is evicted.
+#[async_trait]
+pub trait Leases {
+    /// Adds an instance, alive for `lease`, and records its listeners.
+    async fn join(&self, instance: Uuid, manifest: &Manifest, lease: Duration) -> Result<()>;
+
+    /// Keeps an instance alive for another `lease`. Returns `false` if it was evicted.
+    async fn renew(&self, instance: Uuid, lease: Duration, leaving: bool) -> Result<bool>;
+
+    /// Every instance that has joined and has neither left nor been evicted, by id.
+    async fn members(&self) -> Result<Vec<Member>>;
+
+    /// Removes an instance if it is still dead, frees its lanes and ends its transactions.
+    async fn evict(&self, instance: Uuid) -> Result<()>;
+
+    /// Takes those of the `wanted` lanes that no other instance owns.
+    async fn claim(&self, instance: Uuid, wanted: &[(&str, Lanes)]) -> Result<Vec<Claim>>;
+
+    /// Gives up those of `lanes` that the instance owns.
+    async fn release(&self, instance: Uuid, lanes: &[(&str, Lanes)]) -> Result<()>;
+
+    /// Gives up all lanes and removes the instance.
+    async fn leave(&self, instance: Uuid) -> Result<()>;
+
+    /// Tells the other instances, if the database can. A hint may be lost: the next poll makes up for it.
+    async fn send_hint(&self, _hint: &Hint) -> Result<()> {
+        Ok(())
+    }
+
+    /// Passes on hints until the connection fails.
+    async fn receive_hints(&self, _receive: &(dyn Fn(Hint) + Send + Sync)) -> Result<()> {
+        std::future::pending().await
+    }
+}
+
+/// What an instance says of itself.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Manifest {
+    /// A name for people.
+    pub name: String,
+    /// Whether it delivers its listeners' rows.
+    pub delivers: bool,
+    /// The listeners that it writes rows for.
+    pub listeners: BTreeMap<String, Profile>,
+    /// The event types of its modules.
+    pub events: BTreeSet<String>,
+}
+
+/// What an instance says of one listener.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Profile {
+    /// The types of its rows. A subscription's may be of any.
+    pub event_types: BTreeSet<String>,
+    /// The module of its handlers. A topic has none.
+    pub module: Option<String>,
+    /// The events that its rows come from, each with its module.
+    pub sources: BTreeMap<String, String>,
+    /// For a subscription, the topic that feeds it.
+    pub topic: Option<String>,
+    /// For a subscription, the types that its subscribers take; `None` stands for any.
+    pub takes: BTreeSet<Option<String>>,
+    /// The ids whose work it has taken over.
+    pub replaces: BTreeSet<String>,
+    /// The application that it belongs to.
+    pub origin: Origin,
+    /// For a topic or a subscription, what its name stands for at the broker, if that is known.
+    pub destination: Option<String>,
+}
+
+/// What tells one application from another.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    /// See [`Config::application`](crate::Config::application).
+    pub name: Option<String>,
+    /// The crates that define its events and handlers.
+    pub crates: BTreeSet<String>,
+}
+
+/// An instance.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Member {
+    /// New with each start.
+    pub id: Uuid,
+    /// Whether its lease holds.
+    pub alive: bool,
+    /// Whether it is shutting down, and so wants no lanes.
+    pub leaving: bool,
+    /// What it said when it joined.
+    pub manifest: Manifest,
+}
+
+impl Member {
+    /// Whether it takes a share of the lanes of `listener`.
+    pub fn delivers(&self, listener: &str) -> bool {
+        self.manifest.delivers && !self.leaving && self.manifest.listeners.contains_key(listener)
+    }
+}
+
+/// Lanes that an instance has taken.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Claim {
+    /// Whose lanes they are.
+    pub listener: String,
+    /// The lanes taken.
+    pub lanes: Lanes,
+    /// Those among them that their last owner did not release.
+    pub inherited: Lanes,
+}
+
+/// A reason to look at the database before the next poll.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Hint {
+    /// These lanes have new rows.
+    Ready(BTreeMap<String, Lanes>),
+    /// Something else changed about rows or listeners.
+    Poll,
+    /// An instance came, went, or released lanes.
+    Members,
+}

@@ -1,0 +1,250 @@
+//! The part of a store that delivery reads from and records to.
+//!
+//! An incomplete row is *ready*, or it waits for one thing: a *time* (a retry or a delay), an
+//! *operator* (it is abandoned), or earlier rows of its *key* (it is parked).
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use async_trait::async_trait;
+use uuid::Uuid;
+
+use super::{Lane, Lanes};
+use crate::{CompletionMode, Result};
+
+/// Reads ready rows and records what became of them. No call's cost may grow with the history.
+#[async_trait]
+pub trait Queue {
+    /// Reads ready rows in one snapshot, and returns them by id. A paused listener has none.
+    async fn read(&self, listener: &str, page: &Page) -> Result<Vec<Row>>;
+
+    /// An id up to which every row has been committed or never will be. Reads then begin past what
+    /// they have seen. A store that cannot tell, or gains nothing by it, says 0 and has no watermarks.
+    async fn commit_horizon(&self) -> Result<i64> {
+        Ok(0)
+    }
+
+    /// Records `outcomes`: the failures, then the parked rows, then the keys to un-park.
+    async fn record(&self, listener: &str, outcomes: &Outcomes, now: SystemTime) -> Result<()>;
+
+    /// Completes rows that were handled, and says how many. It may run beside any other call.
+    async fn complete(&self, rows: &[RowId], completion: Completion<'_>) -> Result<u64>;
+
+    /// Marks ready rows `PROCESSING` and counts their attempt, unless they are marked already.
+    async fn mark_started(&self, rows: &[RowId], now: SystemTime) -> Result<()>;
+
+    /// Undoes [`mark_started`](Self::mark_started), the attempt included.
+    async fn unmark_started(&self, rows: &[RowId]) -> Result<()>;
+
+    /// Makes the retries due `now` whose failure was recorded at a date past `latest`.
+    async fn reset_misdated(
+        &self,
+        listener: &str,
+        latest: SystemTime,
+        now: SystemTime,
+    ) -> Result<()>;
+
+    /// Readies up to `limit` rows whose time has come, earliest first.
+    async fn promote(
+        &self,
+        listener: &str,
+        lanes: Lanes,
+        now: SystemTime,
+        limit: usize,
+    ) -> Result<Promoted>;
+
+    /// Looks at up to `limit` keys that have parked rows, in key order and past `after`.
+    async fn sweep(&self, listener: &str, after: Option<&str>, limit: usize) -> Result<Sweep>;
+
+    /// What each of `listeners` has waiting, in one query.
+    async fn poll(&self, listeners: &[&str]) -> Result<Vec<PollStatus>>;
+
+    /// Whether, in one snapshot, any of `listeners` that is not paused has a row that is ready, is
+    /// due, or is parked behind no failure.
+    async fn has_work(&self, listeners: &[&str], now: SystemTime) -> Result<bool>;
+}
+
+/// Which ready rows to read.
+#[derive(Debug, Clone)]
+pub struct Page {
+    /// Where to look.
+    pub lanes: Lanes,
+    /// For each lane, an id up to which only *requeued* rows need be read: those that have failed,
+    /// been parked or delayed, or were another listener's.
+    pub watermarks: [i64; Lane::COUNT],
+    /// For each lane, the rows to leave out, because they are in memory already.
+    pub held: [Vec<i64>; Lane::COUNT],
+    /// How many of each lane's lowest ids to take.
+    pub per_lane: usize,
+    /// Stop after the row with which the payloads reach this size.
+    pub bytes: usize,
+    /// Take only the newest row whose key has no failed or parked row; or, if that row is ordered,
+    /// the first ready row of its key.
+    pub newest: bool,
+}
+
+impl Page {
+    /// The front of each lane, with nothing left out.
+    pub fn new(lanes: Lanes, per_lane: usize, bytes: usize) -> Self {
+        let (watermarks, held) = Default::default();
+        Self { lanes, watermarks, held, per_lane, bytes, newest: false }
+    }
+}
+
+/// Changes whenever the database may have lost commits, as in a crash or a failover. What was read
+/// in another epoch may be gone or incomplete again, and its id may be another row's.
+///
+/// A store whose reads never see a commit that can be lost has only the default.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Epoch(pub i64);
+
+/// Names a row in a write. An id alone would not: a database that loses commits draws it again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct RowId {
+    /// See [`Row::id`].
+    pub id: i64,
+    /// See [`Row::event_id`].
+    pub event_id: Uuid,
+}
+
+/// A ready row.
+#[derive(Debug, Clone)]
+pub struct Row {
+    /// Ascending, and never reused within an epoch.
+    pub id: i64,
+    /// The epoch in which it was read.
+    pub epoch: Epoch,
+    /// Its lane.
+    pub lane: Lane,
+    /// The same in all rows of one event.
+    pub event_id: Uuid,
+    /// The name of the event or contract.
+    pub event_type: String,
+    /// The ordering key.
+    pub key: Option<Arc<str>>,
+    /// Where it stands among the rows of its key.
+    pub place: Place,
+    /// The serialized event.
+    pub payload: String,
+    /// A JSON object.
+    pub metadata: Option<String>,
+    /// When it was published.
+    pub published_at: SystemTime,
+    /// Whether it is marked `PROCESSING`.
+    pub started: bool,
+    /// The runs recorded so far.
+    pub attempts: u32,
+    /// The failed runs since it was published or resubmitted.
+    pub failures: u32,
+    /// The runs that died with their instance since one last returned.
+    pub crashes: u32,
+}
+
+impl Row {
+    /// What names it in a write.
+    pub fn row_id(&self) -> RowId {
+        RowId { id: self.id, event_id: self.event_id }
+    }
+}
+
+/// Where a ready row stands among the ordered rows of its key that are not ready.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    /// It takes no part in a key's order.
+    Unordered,
+    /// None comes before it, and none is parked.
+    Clear,
+    /// None comes before it, and some are parked behind it.
+    AheadOfParked,
+    /// One comes before it.
+    Blocked,
+}
+
+/// What became of some rows that stay incomplete.
+#[derive(Debug, Clone, Default)]
+pub struct Outcomes {
+    /// Rows that were not handled.
+    pub failed: Vec<Failure>,
+    /// Ready rows that must wait for their key.
+    pub parked: Vec<RowId>,
+    /// Keys whose lowest parked rows become ready.
+    pub unparked: Vec<Arc<str>>,
+    /// How many rows to ready for each such key.
+    pub unpark_rows: usize,
+}
+
+/// A run that did not succeed. The counts replace the row's, so recording it twice does no harm.
+#[derive(Debug, Clone)]
+pub struct Failure {
+    /// The row.
+    pub row: RowId,
+    /// The error chain.
+    pub reason: String,
+    /// When it runs again.
+    pub retry: Retry,
+    /// See [`Row::attempts`].
+    pub attempts: u32,
+    /// See [`Row::failures`].
+    pub failures: u32,
+    /// See [`Row::crashes`].
+    pub crashes: u32,
+}
+
+/// When a failed row runs again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Retry {
+    /// It stays ready.
+    Now,
+    /// It waits for a time.
+    After(Duration),
+    /// It is abandoned.
+    Never,
+}
+
+/// How and when rows are completed.
+#[derive(Debug, Clone, Copy)]
+pub struct Completion<'a> {
+    /// Whose rows they must be.
+    pub listener: &'a str,
+    /// What happens to the row.
+    pub mode: CompletionMode,
+    /// The current time.
+    pub now: SystemTime,
+}
+
+/// The result of [`Queue::promote`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Promoted {
+    /// The lanes that gained ready rows.
+    pub lanes: Lanes,
+    /// The earliest time that a row of the given lanes still waits for.
+    pub next_due: Option<SystemTime>,
+}
+
+/// The result of [`Queue::sweep`].
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Sweep {
+    /// The keys whose first parked row comes after no failed one.
+    pub stalled: Vec<Arc<str>>,
+    /// The last key looked at, if there may be more.
+    pub resume_after: Option<Arc<str>>,
+}
+
+/// What one listener has waiting.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct PollStatus {
+    /// The listener.
+    pub listener: String,
+    /// The current epoch.
+    pub epoch: Epoch,
+    /// Whether an operator has paused it.
+    pub paused: bool,
+    /// Grows whenever an operator discards rows, which may be in an instance's memory.
+    pub revision: i64,
+    /// Whether a row is ready.
+    pub ready: bool,
+    /// Whether a row is parked.
+    pub parked: bool,
+    /// The earliest time that a row waits for.
+    pub next_due: Option<SystemTime>,
+}

@@ -1,0 +1,174 @@
+//! The part of a store that works inside the application's transactions.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use async_trait::async_trait;
+use uuid::Uuid;
+
+use super::{Completion, Epoch, InboxRecords, Lane, RowId};
+use crate::{Error, Result};
+
+/// Something to hold until a transaction has ended.
+pub type Permit = Box<dyn Send + Sync>;
+
+/// How to begin a transaction. The default is the application's, on its pool.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Begin {
+    /// In place of the store's own BEGIN.
+    pub statement: Option<&'static str>,
+    /// The run, if the transaction is a handler's parameter.
+    pub run: Option<HandlerRun>,
+    /// Whether it gets a connection of its own, because slow handlers hold their share of the pool.
+    pub outside_pool: bool,
+}
+
+/// One run of a handler. Its locks must not outlast `timeout` by much, nor the eviction of `instance`.
+#[derive(Debug, Clone, Copy)]
+pub struct HandlerRun {
+    /// The instance that runs it.
+    pub instance: Uuid,
+    /// Tells it from the instance's other runs.
+    pub number: u32,
+    /// How long it may run.
+    pub timeout: Duration,
+}
+
+/// What became of the transaction that a handler was given.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    /// A rollback undoes all that the handler did.
+    Open,
+    /// It was rolled back. Any statement after that has committed on its own.
+    RolledBack,
+    /// The handler has committed it, or has ended it in a way that may have.
+    Committed,
+}
+
+/// The result of [`Transactions::commit_handled`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Commit {
+    /// It has committed.
+    Done,
+    /// It was rolled back, because a row was not changed or the epoch is another.
+    Unchanged,
+    /// It was rolled back, because one of the handler's statements had failed.
+    Aborted,
+}
+
+/// A row to insert.
+#[derive(Debug, Clone)]
+pub struct NewRow {
+    /// The same in all rows of one event.
+    pub event_id: Uuid,
+    /// Who receives it.
+    pub listener: Arc<str>,
+    /// The name of the event or contract.
+    pub event_type: Cow<'static, str>,
+    /// The ordering key.
+    pub key: Option<Arc<str>>,
+    /// Whether the row waits for earlier rows of its key, and later ones for it.
+    pub ordered: bool,
+    /// Its lane.
+    pub lane: Lane,
+    /// The serialized event.
+    pub payload: Arc<str>,
+    /// A JSON object.
+    pub metadata: Option<String>,
+    /// When it was published.
+    pub published_at: SystemTime,
+    /// When a delayed row becomes ready.
+    pub due: Option<SystemTime>,
+}
+
+impl NewRow {
+    /// The most bytes that it takes in a statement.
+    pub fn size(&self) -> usize {
+        self.payload.len() + self.metadata.as_ref().map_or_default(String::len) + 2048
+    }
+}
+
+/// Begins, writes in and ends the application's transactions. One store may serve several drivers,
+/// which `DB` tells apart.
+#[async_trait]
+pub trait Transactions<DB> {
+    /// What the application runs its own statements on.
+    type Connection: Send;
+    /// The driver's transaction. Dropping it rolls back.
+    type Transaction: Send;
+
+    /// How many transactions handlers may have open while the application still gets connections.
+    fn handler_transactions(&self) -> usize;
+
+    /// Whether all transactions that write take turns, so that one more connection is of no use.
+    fn has_one_writer(&self) -> bool {
+        false
+    }
+
+    /// Begins a transaction.
+    async fn begin(&self, begin: Begin) -> Result<(Self::Transaction, Option<Permit>)>;
+
+    /// Inserts `rows`, of which there may be none, with ids that ascend in their order.
+    ///
+    /// If the database has ended the transaction, it inserts nothing and fails with
+    /// [`Error::TransactionEnded`]. `begun_here` says that [`begin`](Self::begin) made it.
+    async fn insert(
+        &self,
+        connection: &mut Self::Connection,
+        rows: &[NewRow],
+        begun_here: bool,
+    ) -> Result<()>;
+
+    /// Adds inbox records in a handler's transaction, and says how many were new. If another
+    /// transaction has added the same, it waits for that or fails. It also fails as [`insert`](Self::insert) does.
+    async fn remember_in(
+        &self,
+        connection: &mut Self::Connection,
+        records: &InboxRecords,
+    ) -> Result<u64>;
+
+    /// Replaces the text that says how far a listener's time events have been published, if that
+    /// is `from`. Of two transactions that try, one gets `false`.
+    async fn turn_calendar(
+        &self,
+        connection: &mut Self::Connection,
+        listener: &str,
+        from: &str,
+        to: &str,
+    ) -> Result<bool>;
+
+    /// Commits.
+    async fn commit(&self, transaction: Self::Transaction) -> Result<()>;
+
+    /// Completes `rows`, of which there may be none, and commits a handler's transaction, if they
+    /// are all incomplete and `epoch`, in which they were read, still lasts. It fails with
+    /// [`Error::TransactionEnded`] if the handler's statements have run outside the transaction.
+    async fn commit_handled(
+        &self,
+        transaction: Self::Transaction,
+        rows: &[RowId],
+        epoch: Epoch,
+        completion: Completion<'_>,
+    ) -> Result<Commit>;
+
+    /// Asks about the transaction of `run`, which is good only for a rollback afterwards.
+    async fn fate(&self, connection: &mut Self::Connection, run: HandlerRun) -> Result<Fate>;
+
+    /// Has the server end the transaction of `run`, whose connection was closed without an answer.
+    async fn terminate(&self, _run: HandlerRun) -> Result<()> {
+        Ok(())
+    }
+
+    /// Rolls back.
+    async fn rollback(&self, transaction: Self::Transaction) -> Result<()>;
+
+    /// Whether a handler's transaction fails if its row changes meanwhile. Its row is then not
+    /// marked as running, however long it takes.
+    fn handlers_use_snapshots(&self) -> bool {
+        false
+    }
+
+    /// Whether `error` means that a row changed after the transaction's snapshot was taken.
+    fn is_conflict(&self, error: &Error) -> bool;
+}

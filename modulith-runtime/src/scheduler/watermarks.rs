@@ -1,0 +1,54 @@
+//! Where reads of each lane begin, so that they need not step over what is in flight or what the
+//! database has yet to clean up.
+//!
+//! A plain cursor would lose rows, because a lower id can commit later. So a watermark never passes the
+//! store's *commit horizon*. A row that becomes ready again under a watermark is the
+//! store's to find.
+
+use std::time::{Duration, Instant};
+
+use crate::store::{Lane, Lanes};
+
+/// Now and then reads begin at the front, and find any row that was revived by hand.
+const LIFETIME: Duration = Duration::from_secs(60);
+
+pub(super) struct Watermarks {
+    /// Each row up to here is held, has been requeued, or is not ready.
+    ids: [i64; Lane::COUNT],
+    horizon: i64,
+    expiry: Instant,
+}
+
+impl Watermarks {
+    pub fn new(now: Instant) -> Self {
+        Self { ids: [0; Lane::COUNT], horizon: 0, expiry: now + LIFETIME }
+    }
+
+    pub fn ids(&self) -> [i64; Lane::COUNT] {
+        self.ids
+    }
+
+    pub fn horizon(&self) -> i64 {
+        self.horizon
+    }
+
+    /// Returns whether the watermarks have fallen.
+    pub fn set_horizon(&mut self, horizon: i64, now: Instant) -> bool {
+        let fall = horizon < self.horizon || now >= self.expiry;
+        if fall {
+            *self = Self::new(now);
+        }
+        self.horizon = horizon;
+        fall
+    }
+
+    /// A read reached `id`. It had begun when `commit_horizon` was known.
+    pub fn raise(&mut self, lane: Lane, id: i64, horizon: i64) {
+        let watermark = &mut self.ids[lane.index()];
+        *watermark = id.min(horizon).max(*watermark);
+    }
+
+    pub fn clear(&mut self, lanes: Lanes) {
+        lanes.iter().for_each(|lane| self.ids[lane.index()] = 0);
+    }
+}

@@ -1,0 +1,131 @@
+//! What differs between SQL databases.
+
+use async_trait::async_trait;
+use modulith_core::store::{Completion, RowId};
+use modulith_core::{Result, Status};
+
+use crate::rows::IS_FAILED;
+use crate::{Columns, Located, Statement, Tables};
+
+/// On whose behalf statements run, which decides the connection that they get.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// The dispatcher's, with plans that must stay on the indexes.
+    Engine,
+    /// The dispatcher's, for a single statement that needs no such care.
+    Direct,
+    /// The heartbeat's, which must never wait behind other work.
+    Lease,
+    /// An operator's, on the application's pool.
+    Operator,
+}
+
+/// What leads from one version of the tables to the next.
+pub struct Migration {
+    pub script: &'static str,
+    /// Whether the releases before it can no longer work on the tables.
+    pub is_breaking: bool,
+}
+
+/// The defaults are standard SQL.
+#[async_trait]
+pub trait Dialect: Send + Sync + 'static {
+    type Row: Columns + Send + Sync;
+
+    /// One for each version, in order.
+    const MIGRATIONS: &[Migration];
+    /// What to cast a number to.
+    const INTEGER: &str = "BIGINT";
+
+    /// Whether `column` is among the ids in `parameter`.
+    fn among(column: &str, parameter: &str) -> String;
+
+    /// Whether the row's key is `parameter`, in a form that the index of all keys serves.
+    fn has_key(parameter: &str) -> String {
+        format!("ordering_key = {parameter}")
+    }
+
+    /// A condition that failed and abandoned rows of `statuses` meet, and that their index serves.
+    fn is_failed(_statuses: &[Status]) -> String {
+        IS_FAILED.into()
+    }
+
+    /// NULL if any part is.
+    fn concat(parts: &[&str]) -> String {
+        parts.join(" || ")
+    }
+
+    /// What leads from an INSERT to the assignments for a row with the same `key`.
+    fn on_conflict(key: &str) -> String {
+        format!("ON CONFLICT ({key}) DO UPDATE SET")
+    }
+
+    /// In those assignments, the value that was to be inserted.
+    fn offered(column: &str) -> String {
+        format!("excluded.{column}")
+    }
+
+    /// The listeners that have incomplete rows.
+    async fn listeners_with_rows(&self, tables: &Tables) -> Result<Vec<String>>;
+
+    /// Completes rows. The last statement gives their number, or else changes so many.
+    fn complete(tables: &Tables, rows: &[RowId], completion: Completion<'_>) -> Vec<Statement>;
+
+    /// Runs a statement that only reads.
+    async fn query(&self, access: Access, statement: Statement) -> Result<Vec<Self::Row>>;
+
+    /// Runs statements in one transaction, and returns what the last one gave.
+    async fn write(&self, access: Access, statements: Vec<Statement>)
+    -> Result<Written<Self::Row>>;
+
+    /// Locates the tables, and gives their version: 0 if there are none.
+    async fn version(&self, tables: &Located) -> Result<usize>;
+
+    /// What keeps modulith from working on the database, each with its fix.
+    async fn faults(&self, tables: &Tables) -> Result<Vec<String>>;
+
+    /// See [`Store::close_read_only_connections`](modulith_core::store::Store::close_read_only_connections).
+    async fn close_read_only_connections(&self) -> Result<()>;
+
+    /// Runs the script that `script_from` gives for the current version, while no one else can.
+    async fn upgrade(
+        &self,
+        tables: &Tables,
+        script_from: &(dyn Fn(usize) -> String + Sync),
+    ) -> Result<()>;
+}
+
+pub struct Written<R> {
+    pub rows: Vec<R>,
+    pub changed: u64,
+}
+
+impl<R> Default for Written<R> {
+    fn default() -> Self {
+        Self { rows: Vec::new(), changed: 0 }
+    }
+}
+
+impl<R: Columns> Written<R> {
+    /// The number that the statement gave, or else how many rows it changed.
+    pub(crate) fn count(&self) -> Result<u64> {
+        self.rows.first().map_or(Ok(self.changed), |row| row.total(0))
+    }
+}
+
+impl<R> Written<R> {
+    /// Gathers what a driver's `fetch_many` yields.
+    pub(crate) async fn from_stream<Q>(
+        mut results: futures_util::stream::BoxStream<'_, sqlx::Result<sqlx::Either<Q, R>>>,
+        changed: fn(&Q) -> u64,
+    ) -> Result<Self> {
+        let mut written = Self::default();
+        while let Some(result) = futures_util::TryStreamExt::try_next(&mut results).await? {
+            match result {
+                sqlx::Either::Left(done) => written.changed += changed(&done),
+                sqlx::Either::Right(row) => written.rows.push(row),
+            }
+        }
+        Ok(written)
+    }
+}

@@ -1,0 +1,81 @@
+//! The tables have a version of their own, apart from the application's migrations.
+
+use std::fmt::Write;
+
+use async_trait::async_trait;
+use modulith_core::store::{Inbox, Leases, Queue, Stats, Store, check_setup, check_version};
+use modulith_core::{Error, Result};
+
+use crate::{Dialect, SqlStore, Tables};
+
+/// A migration that is not `breaking` leaves the tables usable by the releases before it.
+pub(crate) fn create_version_table(tables: &Tables) -> String {
+    let columns = "version BIGINT PRIMARY KEY, breaking INTEGER NOT NULL DEFAULT 1";
+    format!("CREATE TABLE IF NOT EXISTS {} ({columns});\n", tables.version)
+}
+
+/// The highest version that matters to this release.
+pub(crate) fn select_version<D: Dialect>(tables: &Tables) -> String {
+    let (table, known) = (&tables.version, D::MIGRATIONS.len());
+    format!(
+        "SELECT coalesce(max(version), 0) FROM {table} WHERE version <= {known} OR breaking <> 0"
+    )
+}
+
+pub(crate) fn create_schema(tables: &Tables) -> Option<String> {
+    tables.schema.as_ref().map(|schema| format!("CREATE SCHEMA IF NOT EXISTS \"{schema}\";\n"))
+}
+
+impl<D: Dialect> SqlStore<D> {
+    fn script_from(&self, version: usize) -> String {
+        let (mut script, tables) = (String::new(), &self.tables.configured);
+        for (done, migration) in D::MIGRATIONS.iter().enumerate().skip(version) {
+            let (sql, table) = (tables.render(migration.script), &tables.version);
+            let (number, is_breaking) = (done + 1, u8::from(migration.is_breaking));
+            _ = writeln!(
+                script,
+                "\n-- Migration {number}\n{sql}\n\
+                 INSERT INTO {table} (version, breaking) VALUES ({number}, {is_breaking});"
+            );
+        }
+        script
+    }
+}
+
+#[async_trait]
+impl<D: Dialect> Store for SqlStore<D>
+where
+    Self: Queue + Leases + Inbox + Stats,
+{
+    async fn migrate(&self, apply: bool) -> Result<()> {
+        let (table, needed) = (&self.tables.configured.publication, D::MIGRATIONS.len());
+        let mut found = self.dialect.version(&self.tables).await?;
+        if apply && found < needed {
+            let upgrade =
+                self.dialect.upgrade(&self.tables, &|version| self.script_from(version)).await;
+            upgrade.map_err(|error| {
+                Error::Schema(format!(
+                    "cannot create or upgrade the tables beside `{table}`: {error}; if another \
+                     program owns those names, set `table_prefix`; if this user may not create \
+                     tables, run `migration_script()` as one who may"
+                ))
+            })?;
+            found = self.dialect.version(&self.tables).await?;
+        }
+        check_version(table, found, needed)
+    }
+
+    fn migration_script(&self) -> String {
+        create_schema(&self.tables).unwrap_or_default()
+            + &create_version_table(&self.tables)
+            + &self.script_from(0)
+    }
+
+    async fn check(&self) -> Result<()> {
+        check_setup(&self.dialect.faults(&self.tables).await?)
+    }
+
+    async fn close_read_only_connections(&self) -> Result<()> {
+        self.dialect.close_read_only_connections().await
+    }
+}

@@ -1,0 +1,47 @@
+//! The statements on the inbox.
+
+use async_trait::async_trait;
+use modulith_core::Result;
+use modulith_core::store::{Failure, Forget, Inbox, InboxRecords, NewRow, Seen};
+
+use super::MySqlDialect;
+use super::text::{list, literal};
+use super::transactions::remembering;
+use crate::inbox::{abandoning, forgotten, seen};
+use crate::{Access, Dialect, SqlStore, Statement};
+
+#[async_trait]
+impl Inbox for SqlStore<MySqlDialect> {
+    async fn seen(&self, records: &InboxRecords) -> Result<Seen> {
+        let sql = format!(
+            "SELECT message_key FROM {} FORCE INDEX (PRIMARY) WHERE subscriber = {} AND message_key IN ({}) \
+             UNION ALL SELECT NULL FROM {} WHERE id = {} AND paused",
+            self.tables.inbox,
+            literal(&*records.subscriber),
+            list(records.messages.iter().map(|(key, _)| key.as_str())),
+            self.tables.listener,
+            literal(&*records.listener),
+        );
+        seen(&self.dialect.run(Access::Direct, vec![sql]).await?.rows)
+    }
+
+    async fn remember(&self, records: &InboxRecords) -> Result<()> {
+        self.dialect.write(Access::Direct, vec![remembering(&self.tables, records)]).await.map(drop)
+    }
+
+    async fn abandon(&self, row: &NewRow, failure: &Failure, once: &InboxRecords) -> Result<()> {
+        let statements =
+            vec![abandoning(&self.tables, row, failure, once), remembering(&self.tables, once)];
+        self.dialect.write(Access::Direct, statements).await.map(drop)
+    }
+
+    async fn forget(&self, which: Forget<'_>, limit: usize) -> Result<u64> {
+        let mut statement = Statement::default();
+        statement.sql = format!(
+            "DELETE FROM {} WHERE {} LIMIT {limit}",
+            self.tables.inbox,
+            forgotten(&mut statement, which)
+        );
+        Ok(self.dialect.write(Access::Operator, vec![statement]).await?.changed)
+    }
+}

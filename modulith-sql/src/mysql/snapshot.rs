@@ -1,0 +1,202 @@
+//! The dispatcher's reads. Each names its index, and has only constants to look up in it.
+
+use std::collections::BTreeSet;
+use std::time::SystemTime;
+
+use async_trait::async_trait;
+use modulith_core::Result;
+use modulith_core::store::{Candidate, Epoch, Hold, Lane, Page, PollStatus, Row, Snapshot, Sweep};
+use sqlx::mysql::MySqlRow;
+use sqlx::{AssertSqlSafe, Executor, MySql, MySqlConnection};
+
+use super::EPOCH;
+use super::text::{list, literal};
+use crate::connections::Job;
+use crate::rows::{lane, ready_row};
+use crate::{Columns, Tables};
+
+fn begin() -> String {
+    format!(
+        "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION READ ONLY; \
+         SET @modulith_epoch = {EPOCH}; "
+    )
+}
+
+pub(super) struct Reader<'a> {
+    connection: &'a mut MySqlConnection,
+    tables: &'a Tables,
+    /// It shares the first query's round trip.
+    begin: String,
+}
+
+/// Makes a [`Job`] of each of the snapshot's provided methods.
+macro_rules! jobs {
+    ($($job:ident: $method:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {$(
+        pub(super) struct $job<'a>(pub &'a Tables, $(pub $type),*);
+
+        #[async_trait]
+        impl<'a> Job<MySql> for $job<'a> {
+            type Output = $output;
+
+            async fn run(&self, connection: &mut MySqlConnection) -> Result<$output> {
+                let Self(tables, $($argument),*) = *self;
+                let output = Reader { connection, tables, begin: begin() }.$method($($argument),*).await?;
+                connection.execute("COMMIT").await?;
+                Ok(output)
+            }
+        }
+    )*};
+}
+
+jobs! {
+    Read: read(listener: &'a str, page: &'a Page) -> Vec<Row>;
+    Sweeping: sweep(listener: &'a str, after: Option<&'a str>, limit: usize) -> Sweep;
+    Polling: poll(listeners: &'a [&'a str]) -> Vec<PollStatus>;
+    HasWork: has_work(listeners: &'a [&'a str], now: SystemTime) -> bool;
+}
+
+impl Reader<'_> {
+    async fn query(&mut self, sql: String) -> Result<Vec<MySqlRow>> {
+        Ok(self.connection.fetch_all(AssertSqlSafe(std::mem::take(&mut self.begin) + &sql)).await?)
+    }
+}
+
+/// What follows FROM, for the ready rows of one lane that are not held.
+fn in_lane(tables: &Tables, listener: &str, page: &Page, lane: Lane) -> String {
+    format!(
+        "{} FORCE INDEX (by_queue) WHERE queue = 'READY' AND listener_id = {} AND lane = {} AND id + 0 NOT IN ({})",
+        tables.publication,
+        literal(listener),
+        lane.index(),
+        list(page.held[lane.index()].iter().copied().chain([0]))
+    )
+}
+
+#[async_trait]
+impl Snapshot for Reader<'_> {
+    async fn ready(
+        &mut self,
+        listener: &str,
+        page: &Page,
+        only: Option<&Candidate>,
+    ) -> Result<Vec<Row>> {
+        let only = match only {
+            Some(Candidate { key: Some(key), .. }) => {
+                format!("ordered AND ordering_key = {}", literal(key.as_str()))
+            }
+            Some(Candidate { id, .. }) => format!("id = {id}"),
+            None => "TRUE".into(),
+        };
+        let fronts = page.lanes.iter().map(|lane| {
+            let source = in_lane(self.tables, listener, page, lane);
+            format!(
+                "(SELECT id, bytes FROM {source} AND {only} ORDER BY id LIMIT {})",
+                page.per_lane
+            )
+        });
+        let sql = format!(
+            "SELECT id, lane, event_id, event_type, ordering_key, serialized_event, metadata, publication_date, \
+             status = 'PROCESSING', completion_attempts, failures, crashes, IF(ordered, 'clear', NULL), @modulith_epoch \
+             FROM (SELECT id AS chosen, sum(bytes) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) - bytes AS bytes_before \
+             FROM ({}) AS fronts) AS page STRAIGHT_JOIN {} FORCE INDEX (PRIMARY) ON id = chosen \
+             WHERE bytes_before < {} AND (SELECT NOT paused FROM {} AS known WHERE known.id = {})",
+            Vec::from_iter(fronts).join(" UNION ALL "),
+            self.tables.publication,
+            page.bytes,
+            self.tables.listener,
+            literal(listener),
+        );
+        // The server would copy every payload to sort them.
+        let mut rows = self.query(sql).await?.iter().map(ready_row).collect::<Result<Vec<_>>>()?;
+        rows.sort_by_key(|row| row.id);
+        Ok(rows)
+    }
+
+    async fn latest(
+        &mut self,
+        listener: &str,
+        page: &Page,
+        id: i64,
+        limit: usize,
+    ) -> Result<Vec<Candidate>> {
+        let backs = page.lanes.iter().map(|lane| {
+            let source = in_lane(self.tables, listener, page, lane);
+            format!("(SELECT id, lane, IF(ordered, ordering_key, NULL) FROM {source} AND id < {id} ORDER BY id DESC LIMIT {limit})")
+        });
+        let sql = format!(
+            "SELECT * FROM ({}) AS backs ORDER BY id DESC LIMIT {limit}",
+            Vec::from_iter(backs).join(" UNION ALL ")
+        );
+        let candidate = |row: &MySqlRow| {
+            Ok(Candidate { id: row.int(0)?, lane: lane(row, 1)?, key: row.optional_text(2)? })
+        };
+        self.query(sql).await?.iter().map(candidate).collect()
+    }
+
+    async fn holding(
+        &mut self,
+        listener: &str,
+        hold: Hold,
+        among: Option<&BTreeSet<&str>>,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<(String, i64)>> {
+        let sql = format!(
+            "SELECT held_key, id FROM {} FORCE INDEX (by_hold) WHERE listener_id = {} AND hold = '{}' AND {} AND {} \
+             ORDER BY held_key, id LIMIT {limit}",
+            self.tables.publication,
+            literal(listener),
+            if hold == Hold::Parked { "PARKED" } else { "BLOCKING" },
+            among.map_or("TRUE".into(), |keys| format!(
+                "held_key IN ({})",
+                list(keys.iter().copied())
+            )),
+            after.map_or("TRUE".into(), |key| format!("held_key > {}", literal(key))),
+        );
+        self.query(sql).await?.iter().map(|row| Ok((row.text(0)?, row.int(1)?))).collect()
+    }
+
+    async fn poll(&mut self, listeners: &[&str]) -> Result<Vec<PollStatus>> {
+        let table = &self.tables.publication;
+        let [ready, parked, timed] = ["READY", "KEY", "TIME"].map(|queue| {
+            format!("EXISTS (SELECT 1 FROM {table} FORCE INDEX (by_queue) WHERE queue = '{queue}' AND listener_id = known.id)")
+        });
+        let sql = format!(
+            "SELECT id, paused, revision, {ready}, {parked}, {timed}, @modulith_epoch FROM {} AS known WHERE id IN ({})",
+            self.tables.listener,
+            list(listeners.iter().copied())
+        );
+        let (mut statuses, mut timed) = (Vec::new(), Vec::new());
+        for row in self.query(sql).await? {
+            let (listener, paused, revision) = (row.text(0)?, row.flag(1)?, row.int(2)?);
+            if row.flag(5)? {
+                let earliest = next_due(self.tables, &listener, "TRUE");
+                timed.push(format!("SELECT {}, {earliest}", statuses.len()));
+            }
+            statuses.push(PollStatus {
+                listener,
+                paused,
+                revision,
+                ready: row.flag(3)?,
+                parked: row.flag(4)?,
+                next_due: None,
+                epoch: Epoch(row.int(6)?),
+            });
+        }
+        if !timed.is_empty() {
+            for row in self.query(timed.join("; ")).await? {
+                statuses[row.count(0)? as usize].next_due = row.optional_date(1)?;
+            }
+        }
+        Ok(statuses)
+    }
+}
+
+/// A subquery for the earliest time that a row which meets `condition` waits for.
+pub(super) fn next_due(tables: &Tables, listener: &str, condition: &str) -> String {
+    format!(
+        "(SELECT due FROM {} FORCE INDEX (by_due) WHERE listener_id = {} AND due IS NOT NULL AND {condition} ORDER BY due LIMIT 1)",
+        tables.publication,
+        literal(listener)
+    )
+}

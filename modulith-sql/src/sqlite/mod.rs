@@ -1,0 +1,266 @@
+//! SQLite: everything runs on the application's pool, one writer at a time.
+
+mod presence;
+mod transactions;
+mod turns;
+mod values;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use modulith_core::store::{Completion, Hint, READ_ONLY, RowId};
+use modulith_core::{CompletionMode, Config, Result};
+use presence::Presence;
+use sqlx::sqlite::SqliteRow;
+use sqlx::{AssertSqlSafe, Executor, Sqlite, SqlitePool};
+use turns::Turns;
+use uuid::Uuid;
+use values::run;
+
+use super::migrations::{create_version_table, select_version};
+use super::partial::{self, BLOCKING, PARKED, PartialIndexes, READY};
+use super::{Access, Columns, Dialect, Located, Migration, SqlStore, Statement, Tables, Written};
+use crate::Backend;
+
+/// A plain BEGIN takes the write lock late, and then fails at once if another writer came between.
+const BEGIN: &str = "BEGIN IMMEDIATE";
+
+/// With less room than this, the database counts as full.
+const LEAST_FREE_BYTES: u64 = 64 << 10;
+
+pub struct SqliteDialect {
+    pool: SqlitePool,
+    turns: Turns,
+    presence: Presence,
+}
+
+impl Backend for Sqlite {
+    type Dialect = SqliteDialect;
+
+    fn open(pool: SqlitePool, config: &Config) -> Result<SqlStore<SqliteDialect>> {
+        let turns = Turns::new(pool.options().get_acquire_timeout());
+        let dialect = SqliteDialect { pool, turns, presence: Presence::default() };
+        Ok(SqlStore::new(dialect, Tables::without_schema(config, <Self as sqlx::Database>::NAME)?))
+    }
+}
+
+#[async_trait]
+impl Dialect for SqliteDialect {
+    type Row = SqliteRow;
+
+    const MIGRATIONS: &[Migration] =
+        &[Migration { script: include_str!("migrations/1.sql"), is_breaking: true }];
+
+    fn among(column: &str, parameter: &str) -> String {
+        format!("{column} IN (SELECT value FROM json_each({parameter}))")
+    }
+
+    fn complete(tables: &Tables, rows: &[RowId], completion: Completion<'_>) -> Vec<Statement> {
+        let Tables { publication, archive, .. } = tables;
+        let ours = format!("{} AND listener_id = $3", Self::IS_AMONG_ROWS);
+        let on_rows = |sql| Statement::new(sql).bind_rows(rows).bind(completion.listener);
+        let update = on_rows(format!(
+            "UPDATE {publication} SET status = 'COMPLETED', completion_date = $4, waits_for = NULL, \
+             completion_attempts = completion_attempts + (status <> 'PROCESSING') \
+             WHERE {ours} AND completion_date IS NULL"
+        ))
+        .bind(completion.now);
+        match completion.mode {
+            CompletionMode::Delete => {
+                vec![on_rows(format!(
+                    "DELETE FROM {publication} WHERE {ours} AND completion_date IS NULL"
+                ))]
+            }
+            CompletionMode::Archive => {
+                let completed = format!("FROM {publication} WHERE {ours} AND status = 'COMPLETED'");
+                vec![
+                    update,
+                    on_rows(format!("INSERT INTO {archive} SELECT * {completed}")),
+                    on_rows(format!("DELETE {completed}")),
+                ]
+            }
+            _ => vec![update],
+        }
+    }
+
+    async fn query(&self, _: Access, statement: Statement) -> Result<Vec<SqliteRow>> {
+        Ok(run(&mut *self.pool.acquire().await?, vec![statement]).await?.rows)
+    }
+
+    async fn write(&self, _: Access, statements: Vec<Statement>) -> Result<Written<SqliteRow>> {
+        let _turn = self.turns.take().await?;
+        let mut transaction = self.pool.begin_with(BEGIN).await?;
+        let written = run(&mut transaction, statements).await?;
+        transaction.commit().await?;
+        Ok(written)
+    }
+
+    async fn version(&self, tables: &Located) -> Result<usize> {
+        let mut connection = self.pool.acquire().await?;
+        let facts = "SELECT file, EXISTS (SELECT 1 FROM sqlite_schema WHERE name = $1) \
+                     FROM pragma_database_list WHERE name = 'main'";
+        let facts = connection.fetch_one(sqlx::query(facts).bind(&tables.version)).await?;
+        self.presence.locate(facts.stored_text(0)?.unwrap_or_default());
+        if !facts.flag(1)? {
+            return Ok(0);
+        }
+        Ok(connection.fetch_one(AssertSqlSafe(select_version::<Self>(tables))).await?.count(0)?
+            as usize)
+    }
+
+    /// A write would be surer proof, but must wait for any handler.
+    async fn faults(&self, _: &Tables) -> Result<Vec<String>> {
+        let facts = "SELECT query_only, (max_page_count - page_count + freelist_count) * page_size, \
+                     file FROM pragma_query_only, pragma_max_page_count, \
+                     pragma_page_count, pragma_freelist_count, pragma_page_size, pragma_database_list \
+                     WHERE name = 'main'";
+        let facts = self.pool.fetch_one(facts).await?;
+        // A database in memory has no file.
+        let on_disk = fs4::available_space(facts.text(2)?).unwrap_or(u64::MAX);
+        let faults = [
+            (facts.flag(0)?, READ_ONLY),
+            (
+                facts.total(1)? < LEAST_FREE_BYTES,
+                "it is full; raise `max_page_count`, or purge rows",
+            ),
+            (on_disk < LEAST_FREE_BYTES, "its disk is full; free some space"),
+        ];
+        Ok(faults.into_iter().filter(|(holds, _)| *holds).map(|(_, fault)| fault.into()).collect())
+    }
+
+    async fn close_read_only_connections(&self) -> Result<()> {
+        Ok(())
+    }
+
+    async fn upgrade(
+        &self,
+        tables: &Tables,
+        script_from: &(dyn Fn(usize) -> String + Sync),
+    ) -> Result<()> {
+        let mut transaction = self.pool.begin_with(BEGIN).await?;
+        transaction.execute(AssertSqlSafe(create_version_table(tables))).await?;
+        let version =
+            transaction.fetch_one(AssertSqlSafe(select_version::<Self>(tables))).await?.count(0)?;
+        transaction.execute(AssertSqlSafe(script_from(version as usize))).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    async fn listeners_with_rows(&self, tables: &Tables) -> Result<Vec<String>> {
+        let query = Statement::new(partial::listeners_with_rows::<Self>(tables));
+        self.query(Access::Engine, query).await?.iter().map(|row| row.text(0)).collect()
+    }
+}
+
+#[async_trait]
+impl PartialIndexes for SqliteDialect {
+    const DATE: &str = "TEXT";
+    const UUID: &str = "TEXT";
+
+    const LEASE_HOLDS: &str = "FALSE";
+
+    fn each(parameter: &str) -> String {
+        format!("json_each({parameter}) AS item")
+    }
+
+    fn using(index: &str) -> String {
+        format!("INDEXED BY {index}")
+    }
+
+    fn among_each(tables: &Tables, parameter: &str, subquery: &str) -> String {
+        let (each, table) = (Self::each(parameter), &tables.publication);
+        format!(
+            "id IN (SELECT found.id FROM {each} CROSS JOIN {table} AS found ON found.id IN {subquery})"
+        )
+    }
+
+    /// The `+` keeps it off the index of event ids.
+    const IS_AMONG_ROWS: &str = "id IN (SELECT value FROM json_each($1)) AND +event_id IN (SELECT value FROM json_each($2))";
+
+    /// SQLite loses commits only with the power, and so with this process.
+    fn epoch(_: &Tables) -> String {
+        "0".into()
+    }
+
+    fn read(tables: &Tables) -> String {
+        let Tables { publication, listener, .. } = tables;
+        // Without the cast, SQLite does not trust the index's order and sorts the whole lane.
+        let in_lane = format!(
+            "listener_id = $1 AND lane = CAST(item.value AS INTEGER) AND id >= $6 AND NOT {} \
+             AND ($7 IS NULL OR ordered AND ordering_key = $7)",
+            Self::among("id", "$3")
+        );
+        let in_page =
+            Self::among_each(tables, "$2", &READY.front::<Self>(tables, "id", &in_lane, "$4"));
+        let any = [BLOCKING, PARKED]
+            .map(|index| index.front::<Self>(tables, "id", "listener_id = $1", "1"));
+        let [blocking, parked] = [BLOCKING, PARKED]
+            .map(|index| index.first_of_key::<Self>(tables, "$1", "page.ordering_key"));
+        format!(
+            "SELECT page.id, lane, event_id, event_type, ordering_key, serialized_event, metadata, publication_date, \
+             status = 'PROCESSING', completion_attempts, failures, crashes, CASE WHEN NOT ordered THEN NULL \
+             WHEN coalesce({}) IS NULL THEN 'clear' WHEN {blocking} < page.id THEN 'blocked' \
+             ELSE CASE {parked} < page.id WHEN 1 THEN 'blocked' WHEN 0 THEN 'ahead' ELSE 'clear' END END, 0 \
+             FROM {publication} AS page WHERE page.id IN (SELECT id FROM (SELECT id, \
+             sum(size) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) - size AS bytes_before \
+             FROM (SELECT id, octet_length(serialized_event) AS size FROM {publication} WHERE {in_page} LIMIT -1)) \
+             WHERE bytes_before < $5) AND (SELECT NOT paused FROM {listener} WHERE id = $1) ORDER BY page.id",
+            any.join(", ")
+        )
+    }
+
+    fn enroll(
+        &self,
+        tables: &Tables,
+        instance: Uuid,
+        manifest: String,
+        _: Duration,
+    ) -> Result<Statement> {
+        self.presence.enter(instance)?;
+        let sql = format!(
+            "INSERT INTO {} (id, manifest) VALUES ($1, $2) ON CONFLICT DO NOTHING",
+            tables.instance
+        );
+        Ok(Statement::new(sql).bind(instance).bind(&*manifest))
+    }
+
+    async fn renew(
+        &self,
+        tables: &Tables,
+        instance: Uuid,
+        _: Duration,
+        leaving: bool,
+    ) -> Result<bool> {
+        let about_it = |sql| Statement::new(sql).bind(instance);
+        let rows = self
+            .query(
+                Access::Lease,
+                about_it(format!("SELECT leaving FROM {} WHERE id = $1", tables.instance)),
+            )
+            .await?;
+        let Some(row) = rows.first() else { return Ok(false) };
+        if leaving && !row.flag(0)? {
+            let update =
+                about_it(format!("UPDATE {} SET leaving = TRUE WHERE id = $1", tables.instance));
+            self.write(Access::Lease, vec![update]).await?;
+        }
+        Ok(true)
+    }
+
+    fn is_alive(&self, instance: Uuid, _: bool) -> Result<bool> {
+        self.presence.is_alive(instance)
+    }
+
+    async fn clean_up_after(&self, instance: Uuid) -> Result<()> {
+        self.presence.remove(instance);
+        Ok(())
+    }
+
+    /// SQLite has no channel between connections; other instances find out by their poll.
+    async fn send_hint(&self, _: &Hint) -> Result<()> {
+        Ok(())
+    }
+
+    async fn receive_hints(&self, _: &(dyn Fn(Hint) + Send + Sync)) -> Result<()> {
+        std::future::pending().await
+    }
+}

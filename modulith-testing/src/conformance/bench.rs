@@ -1,0 +1,139 @@
+//! A store on a database of its own, with one instance and one listener.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use modulith_runtime::operations::Publication;
+use modulith_runtime::store::*;
+use modulith_runtime::{CompletionMode, Config};
+use uuid::Uuid;
+
+use crate::{Cleanup, Server, TestDatabase};
+
+pub(super) const LISTENER: &str = "listener";
+pub(super) const HOUR: Duration = Duration::from_secs(3600);
+
+pub(super) struct Bench<DB: Database> {
+    pub store: DB::Store,
+    pub pool: DB::Pool,
+    pub instance: Uuid,
+    pub now: SystemTime,
+    _cleanup: Cleanup,
+}
+
+impl<DB: TestDatabase> Bench<DB> {
+    pub async fn new(server: &Server) -> Self {
+        let (pool, _cleanup) = DB::create(server).await.unwrap();
+        let (store, instance) = join::<DB>(&pool, HOUR).await;
+        Self { store, pool, instance, now: SystemTime::UNIX_EPOCH + 500_000 * HOUR, _cleanup }
+    }
+
+    /// Inserts a row of ten bytes for each key. They get the ids 1, 2 and so on.
+    pub async fn insert(&self, keys: &[Option<&str>]) {
+        let (mut transaction, _permit) = self.store.begin(Begin::default()).await.unwrap();
+        let rows = Vec::from_iter(keys.iter().map(|&key| self.row(key)));
+        self.store.insert(DB::connection(&mut transaction), &rows, true).await.unwrap();
+        self.store.commit(transaction).await.unwrap();
+    }
+
+    pub fn row(&self, key: Option<&str>) -> NewRow {
+        NewRow {
+            event_id: Uuid::now_v7(),
+            listener: LISTENER.into(),
+            event_type: "Event".into(),
+            key: key.map(Arc::from),
+            ordered: key.is_some(),
+            lane: key.map_or(Lane::new(0), Lane::of_key),
+            payload: "0123456789".into(),
+            metadata: None,
+            published_at: self.now,
+            due: None,
+        }
+    }
+
+    /// The rows with these ids, as a write names them.
+    pub async fn rows(&self, ids: &[i64]) -> Vec<RowId> {
+        let selection = Selection { ids: Some(ids.into()), ..Selection::default() };
+        let found = self.store.list(&selection, 0, ids.len()).await.unwrap();
+        let event_id =
+            |id| found.iter().find(|row| row.id == id).map_or_default(|row| row.event_id);
+        ids.iter().map(|&id| RowId { id, event_id: event_id(id) }).collect()
+    }
+
+    pub async fn complete(&self, ids: &[i64]) -> u64 {
+        let (rows, completion) = (self.rows(ids).await, self.completion(CompletionMode::Update));
+        self.store.complete(&rows, completion).await.unwrap()
+    }
+
+    pub async fn mark(&self, ids: &[i64]) {
+        self.store.mark_started(&self.rows(ids).await, self.now).await.unwrap();
+    }
+
+    pub async fn unmark(&self, ids: &[i64]) {
+        self.store.unmark_started(&self.rows(ids).await).await.unwrap();
+    }
+
+    pub fn handler(&self) -> Begin {
+        let run = HandlerRun { instance: self.instance, number: fastrand::u32(..), timeout: HOUR };
+        Begin { run: Some(run), ..Begin::default() }
+    }
+
+    pub async fn epoch(&self) -> Epoch {
+        self.store.poll(&[LISTENER]).await.unwrap()[0].epoch
+    }
+
+    /// Completes `rows` as a handler's transaction does.
+    pub async fn handle(&self, rows: &[RowId], mode: CompletionMode) -> Commit {
+        let epoch = self.epoch().await;
+        let (transaction, _permit) = self.store.begin(self.handler()).await.unwrap();
+        self.store.commit_handled(transaction, rows, epoch, self.completion(mode)).await.unwrap()
+    }
+
+    pub async fn read(&self, change: impl FnOnce(&mut Page)) -> Vec<Row> {
+        let mut page = Page::new(Lanes::ALL, 100, 1 << 20);
+        change(&mut page);
+        self.store.read(LISTENER, &page).await.unwrap()
+    }
+
+    pub async fn ids(&self, change: impl FnOnce(&mut Page)) -> Vec<i64> {
+        self.read(change).await.iter().map(|row| row.id).collect()
+    }
+
+    pub async fn record(&self, outcomes: Outcomes) {
+        self.store.record(LISTENER, &outcomes, self.now).await.unwrap();
+    }
+
+    pub async fn park(&self, ids: &[i64]) {
+        self.record(Outcomes { parked: self.rows(ids).await, ..Outcomes::default() }).await;
+    }
+
+    pub async fn fail(&self, id: i64, retry: Retry) {
+        let row = self.rows(&[id]).await[0];
+        let failure =
+            Failure { row, reason: "why".into(), retry, attempts: 3, failures: 2, crashes: 1 };
+        self.record(Outcomes { failed: vec![failure], ..Outcomes::default() }).await;
+    }
+
+    pub fn completion(&self, mode: CompletionMode) -> Completion<'static> {
+        Completion { listener: LISTENER, mode, now: self.now }
+    }
+
+    pub async fn has_work(&self, at: SystemTime) -> bool {
+        self.store.has_work(&[LISTENER], at).await.unwrap()
+    }
+
+    pub async fn all(&self) -> Vec<Publication> {
+        self.store.list(&Selection::default(), 0, 100).await.unwrap()
+    }
+}
+
+pub(super) async fn join<DB: Database>(pool: &DB::Pool, lease: Duration) -> (DB::Store, Uuid) {
+    let (store, instance) = (DB::store(pool.clone(), &Config::default()).unwrap(), Uuid::now_v7());
+    store.migrate(true).await.unwrap();
+    let listeners = [(LISTENER.into(), Profile::default())].into();
+    store
+        .join(instance, &Manifest { delivers: true, listeners, ..Manifest::default() }, lease)
+        .await
+        .unwrap();
+    (store, instance)
+}
