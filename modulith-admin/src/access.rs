@@ -8,7 +8,7 @@ use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use futures_util::future::BoxFuture;
-use modulith_runtime::{Error, Result};
+use modulith_runtime::{Error, RejectionKind, Result};
 use subtle::ConstantTimeEq;
 
 use crate::failure::Failure;
@@ -46,10 +46,13 @@ impl Access {
     pub fn token(token: impl AsRef<str>) -> Result<Self> {
         let token = token.as_ref().trim().to_owned();
         if token.len() < SHORTEST_TOKEN || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(Error::Refused(format!(
-                "the dashboard's token needs at least {SHORTEST_TOKEN} visible ASCII characters and no \
+            return Err(Error::refused(
+                RejectionKind::Argument,
+                format!(
+                    "the dashboard's token needs at least {SHORTEST_TOKEN} visible ASCII characters and no \
                  spaces; make one with `openssl rand -hex 16`"
-            )));
+                ),
+            ));
         }
         let check = move |request: Parts| {
             let given = text(&request.headers, "authorization").and_then(|it| it.split_once(' '));

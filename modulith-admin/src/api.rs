@@ -7,8 +7,8 @@ use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
-use modulith_runtime::Error;
 use modulith_runtime::operations::{Filter, Operations};
+use modulith_runtime::{Error, RejectionKind};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -111,15 +111,16 @@ async fn resubmit(State(operations): State<Operations>, change: Body<Change>) ->
 async fn discard(State(operations): State<Operations>, change: Body<Change>) -> Answer {
     let Json(Change { rows, reason, at_most, dry_run }) = change?;
     if rows.is_everything() {
-        return Err(Error::Refused("say which rows to discard".into()).into());
+        return Err(Error::refused(RejectionKind::Argument, "say which rows to discard").into());
     }
     let filter = rows.narrow(Filter::incomplete(), &operations).await?;
     if dry_run {
         return count(&operations, filter).await;
     }
     let reason = reason.filter(|reason| !reason.trim().is_empty());
-    let reason =
-        reason.ok_or_else(|| Error::Refused("give a `reason`; the rows keep it".into()))?;
+    let reason = reason.ok_or_else(|| {
+        Error::refused(RejectionKind::Argument, "give a `reason`; the rows keep it")
+    })?;
     let filter = at_most.into_iter().fold(filter, Filter::at_most);
     carry_out("discard", async move { operations.discard(&filter, &reason).await }).await
 }

@@ -19,7 +19,7 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
-            Error::Refused(message) => Self::new(StatusCode::BAD_REQUEST, message),
+            Error::Refused(why) => Self::new(StatusCode::BAD_REQUEST, &*why),
             other => Self::new(StatusCode::SERVICE_UNAVAILABLE, other.to_string()),
         }
     }

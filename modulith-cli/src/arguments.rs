@@ -1,8 +1,10 @@
 //! What can be typed.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
+use modulith_util::duration;
 
 use crate::database::Location;
 use crate::selection::Selection;
@@ -40,6 +42,11 @@ pub enum Command {
         /// The row's id
         id: i64,
     },
+    /// Show the chain of causes that an event is part of, and what became of each event in it
+    Trace {
+        /// An event's id, or the id of one of its rows
+        id: String,
+    },
     /// Run failed and abandoned rows again, now and with fresh attempts
     Resubmit(Change),
     /// Give up incomplete rows for good, so that their keys move on
@@ -50,7 +57,7 @@ pub enum Command {
         #[arg(long, default_value = "on the command line")]
         reason: String,
     },
-    /// Deliver completed rows again, as new rows in no order
+    /// Deliver the events of completed rows again, in each key's order
     Replay {
         #[command(flatten)]
         change: Change,
@@ -58,8 +65,36 @@ pub enum Command {
         #[arg(long, value_name = "LISTENER")]
         to: Option<String>,
     },
-    /// Delete completed and discarded rows
+    /// Deliver every stored event to a listener again, from the first, in each key's order
+    Rebuild {
+        /// The listener's id
+        listener: String,
+        /// Go by the events that are left, if some were purged
+        #[arg(long)]
+        force: bool,
+        /// Return once the rows are there, and not once they have run
+        #[arg(long)]
+        no_wait: bool,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Delete completed and discarded rows, and each of their events that has no other row
     Purge(Change),
+    /// Delete the events that have no row, such as those that nobody heard
+    PurgeEvents {
+        /// Only those published at least this long ago, such as 30d
+        #[arg(long, value_name = "AGE", value_parser = duration::parse)]
+        older_than: Duration,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Stop adding rows for a listener or a topic that was removed
+    Retire {
+        /// Its id, which no instance may deliver any more
+        listener: String,
+    },
     /// Move the incomplete rows of a renamed listener to its successor
     Reassign {
         /// The old id, which no instance may deliver any more

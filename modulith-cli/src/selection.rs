@@ -33,6 +33,9 @@ pub struct Selection {
     /// The last error contains this; * stands for any text
     #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new(), help_heading = FILTER)]
     error: Option<String>,
+    /// The event has this entry of metadata; may be repeated
+    #[arg(long, short, value_name = "NAME=VALUE", value_parser = entry, help_heading = FILTER)]
+    metadata: Vec<(String, String)>,
     /// Published at least this long ago, such as 30d
     #[arg(long, value_name = "AGE", value_parser = duration::parse, help_heading = FILTER)]
     older_than: Option<Duration>,
@@ -74,11 +77,21 @@ impl Selection {
         let filter = self.event_id.into_iter().fold(filter, Filter::event_id);
         let filter =
             self.error.map(|text| format!("*{text}*")).into_iter().fold(filter, Filter::error);
+        let filter = self
+            .metadata
+            .into_iter()
+            .fold(filter, |filter, (name, value)| filter.metadata(name, value));
         let ago = |age| SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH);
         let filter = self.older_than.map(ago).into_iter().fold(filter, Filter::published_until);
         let filter = self.since.into_iter().fold(filter, Filter::published_since);
         Ok(self.up_to.into_iter().fold(filter, Filter::up_to))
     }
+}
+
+fn entry(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) =
+        text.split_once('=').ok_or("write a name and its value, such as tenant=acme")?;
+    Ok((name.into(), value.into()))
 }
 
 fn time(text: &str) -> Result<SystemTime, &'static str> {

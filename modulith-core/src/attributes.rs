@@ -11,3 +11,7 @@ pub const AVRO_FINGERPRINT: &str = "avroFingerprint";
 /// The attribute that lists, as a JSON array, which others the application has set. Only those pass
 /// on to the events that a subscriber publishes.
 pub const METADATA_NAMES: &str = "metadataNames";
+/// The attribute that holds the id of the event whose handler published this one, if any did.
+pub const CAUSATION_ID: &str = "eventCausationId";
+/// The attribute that holds the id of the first event in that chain of causes.
+pub const CORRELATION_ID: &str = "eventCorrelationId";

@@ -74,7 +74,7 @@ impl Trusted {
 /// A clock that moves only when told to. Its clones share one time.
 ///
 /// ```
-/// # use modulith_core::{Clock, ManualClock};
+/// # use modulith_core::clock::{Clock, ManualClock};
 /// # use std::time::{Duration, SystemTime};
 /// let start = SystemTime::now();
 /// let clock = ManualClock::starting_at(start);

@@ -30,7 +30,7 @@ pub enum Error {
 
     /// An event or an argument was refused. Nothing was written, and a transaction stays usable.
     #[error("{0}")]
-    Refused(String),
+    Refused(Rejection),
 
     /// The database ended the transaction before `commit`, so its events were not stored.
     #[error(
@@ -47,6 +47,65 @@ pub enum Error {
     /// The database or its driver failed.
     #[error(transparent)]
     Database(BoxError),
+}
+
+impl Error {
+    /// For an adapter: an [`Error::Refused`] whose message names the cause and the fix.
+    pub fn refused(kind: RejectionKind, message: impl Into<String>) -> Self {
+        Self::Refused(Rejection { kind, message: message.into() })
+    }
+}
+
+/// Why something was refused. It dereferences to the message.
+///
+/// ```
+/// # use modulith_core::{Error, RejectionKind, Status};
+/// let Err(Error::Refused(why)) = "lost".parse::<Status>() else { unreachable!() };
+/// assert_eq!(why.kind(), RejectionKind::Argument);
+/// assert!(why.contains("there is no status"));
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Rejection {
+    kind: RejectionKind,
+    message: String,
+}
+
+impl Rejection {
+    /// The cause, for a program to match.
+    pub fn kind(&self) -> RejectionKind {
+        self.kind
+    }
+}
+
+impl std::ops::Deref for Rejection {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.message
+    }
+}
+
+/// The causes of a [`Rejection`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RejectionKind {
+    /// An event is past the limits, or cannot be stored, sent or read back.
+    Event,
+    /// An entry of metadata is past the limits, or has a reserved name.
+    Metadata,
+    /// An argument makes no sense, or is out of range.
+    Argument,
+    /// No instance has ever had a listener with that id.
+    UnknownListener,
+    /// The listener is still running somewhere, or is being rebuilt.
+    ListenerInUse,
+    /// More rows match than `Filter::at_most` allows.
+    TooManyRows,
+    /// A rebuild would lack events that were purged.
+    HistoryPurged,
+    /// This database, or this kind of listener, cannot do that.
+    Unsupported,
 }
 
 #[cfg(feature = "sqlx")]

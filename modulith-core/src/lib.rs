@@ -13,6 +13,6 @@ pub mod store;
 pub mod timeout;
 
 pub use config::{CompletionMode, Config, Externalize, Role, Staleness};
-pub use error::{BoxError, Error, Result};
+pub use error::{BoxError, Error, Rejection, RejectionKind, Result};
 pub use metadata::Metadata;
 pub use publication::{Publication, Status};

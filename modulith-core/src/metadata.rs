@@ -1,6 +1,11 @@
 use std::collections::BTreeMap;
 
-use crate::attributes::{AVRO_FINGERPRINT, EVENT_ID, EVENT_TYPE, METADATA_NAMES, SCHEMA_VERSION};
+use uuid::Uuid;
+
+use crate::attributes::{
+    AVRO_FINGERPRINT, CAUSATION_ID, CORRELATION_ID, EVENT_ID, EVENT_TYPE, METADATA_NAMES,
+    SCHEMA_VERSION,
+};
 use crate::limits::{METADATA_ENTRIES, METADATA_NAME_BYTES, METADATA_VALUE_BYTES};
 
 /// Named texts that travel beside an event, such as a tenant. See `Tx::set_metadata`.
@@ -9,6 +14,9 @@ pub struct Metadata(BTreeMap<String, String>);
 
 /// Begins the names of entries that only a row carries.
 const OWN: &str = "modulith.";
+/// The entries that say what caused an event, each with the attribute that carries it in a message.
+const CAUSE: (&str, &str) = ("modulith.cause", CAUSATION_ID);
+const ROOT: (&str, &str) = ("modulith.root", CORRELATION_ID);
 /// Stands for a list of names that would not fit one attribute.
 const ALL_NAMES: &str = "*";
 
@@ -58,12 +66,16 @@ impl Metadata {
     }
 
     pub fn set_by_user(&mut self, name: String, value: String) -> crate::Result<()> {
-        self.set(name, value)
-            .map_err(|why| crate::Error::Refused(format!("metadata refused: {why}")))
+        self.set(name, value).map_err(|why| {
+            crate::Error::refused(
+                crate::RejectionKind::Metadata,
+                format!("metadata refused: {why}"),
+            )
+        })
     }
 
     fn is_full(&self) -> bool {
-        self.0.keys().filter(|name| !is_trace(name)).count() >= METADATA_ENTRIES
+        self.iter().filter(|(name, _)| !is_trace(name)).count() >= METADATA_ENTRIES
     }
 
     pub fn remove(&mut self, name: &str) {
@@ -78,7 +90,33 @@ impl Metadata {
     /// A message's attributes, without any that would pass for a row's own entries.
     pub fn received(mut attributes: BTreeMap<String, String>) -> Self {
         attributes.retain(|name, _| !name.starts_with(OWN));
+        for (entry, attribute) in [CAUSE, ROOT] {
+            let id = attributes.get(attribute).and_then(|id| id.parse::<Uuid>().ok());
+            attributes.extend(id.map(|id| (entry.into(), id.to_string())));
+        }
         Self(attributes)
+    }
+
+    /// The id of the event whose handler published this one.
+    pub fn causation_id(&self) -> Option<Uuid> {
+        self.get(CAUSE.0)?.parse().ok()
+    }
+
+    /// The id of the first event in the chain of causes, unless this one is the first.
+    pub fn correlation_id(&self) -> Option<Uuid> {
+        self.get(ROOT.0)?.parse().ok()
+    }
+
+    pub fn set_cause(&mut self, cause: Uuid, root: Uuid) {
+        self.insert(CAUSE.0, cause);
+        self.insert(ROOT.0, root);
+    }
+
+    /// The attributes by which a message says what caused it.
+    pub fn cause_attributes(&self) -> impl Iterator<Item = (&str, &str)> {
+        [CAUSE, ROOT]
+            .into_iter()
+            .filter_map(|(entry, attribute)| Some((attribute, self.get(entry)?)))
     }
 
     /// The value of [`METADATA_NAMES`] for the message of a topic's row, if the application has set any.
@@ -126,6 +164,7 @@ fn is_trace(name: &str) -> bool {
 /// Pub/Sub rejects a message with an attribute that starts with `goog`.
 fn is_reserved(name: &str) -> bool {
     [EVENT_ID, EVENT_TYPE, SCHEMA_VERSION, AVRO_FINGERPRINT, METADATA_NAMES].contains(&name)
+        || [CAUSATION_ID, CORRELATION_ID].contains(&name)
         || name.starts_with(OWN)
         || name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("goog"))
 }

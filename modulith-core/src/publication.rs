@@ -3,10 +3,10 @@ use std::str::FromStr;
 use std::time::SystemTime;
 
 use modulith_util::suggest;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{Error, Metadata, json};
+use crate::{Error, Metadata, RejectionKind, json};
 
 /// One row: an event on its way to one listener or topic.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -14,6 +14,10 @@ use crate::{Error, Metadata, json};
 pub struct Publication {
     /// Ascending, and never reused.
     pub id: i64,
+    /// That of its event among all that are stored.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub position: i64,
     /// The same for every listener and every resend.
     pub event_id: Uuid,
     /// The listener; or `topic:` or `subscription:`, and that one's name.
@@ -31,7 +35,7 @@ pub struct Publication {
     pub status: Status,
     /// Whether it waits for an earlier row of its key.
     pub parked: bool,
-    /// When it was published.
+    /// When it was published, or for a row of a replay or a rebuild when that added it.
     #[serde(serialize_with = "json::date")]
     pub publication_date: SystemTime,
     /// When it was completed or discarded.
@@ -54,6 +58,7 @@ impl Publication {
     pub fn new(id: i64, event_id: Uuid, publication_date: SystemTime) -> Self {
         Self {
             id,
+            position: 0,
             event_id,
             listener_id: String::new(),
             event_type: String::new(),
@@ -73,7 +78,7 @@ impl Publication {
 }
 
 /// Where a row stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 #[non_exhaustive]
 pub enum Status {
@@ -137,7 +142,7 @@ impl FromStr for Status {
         let known = Self::ALL.iter().find(|it| it.as_str().eq_ignore_ascii_case(text.trim()));
         known.copied().ok_or_else(|| {
             let help = suggest::help(text, Self::ALL.iter().map(|it| it.as_str()), "statuses");
-            Error::Refused(format!("there is no status {text:?}; {help}"))
+            Error::refused(RejectionKind::Argument, format!("there is no status {text:?}; {help}"))
         })
     }
 }

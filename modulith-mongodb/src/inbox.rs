@@ -2,10 +2,11 @@
 
 use async_trait::async_trait;
 use modulith_runtime::Result;
-use modulith_runtime::store::{Failure, Forget, Inbox, InboxRecords, NewRow, Seen};
+use modulith_runtime::store::{Failure, Forget, Inbox, InboxRecords, Lane, NewEvent, Seen};
 use mongodb::bson::{Document, doc};
 
-use crate::link::{INBOX, LISTENER, PUBLICATION, date, limit, upsert};
+use crate::link::{DELIVERY, EVENT, INBOX, LISTENER, date, limit, upsert};
+use crate::row;
 use crate::store::MongoStore;
 
 fn identity(records: &InboxRecords, key: &str) -> Document {
@@ -45,17 +46,25 @@ impl Inbox for MongoStore {
         self.link.update(INBOX, remembering(records)).await.map(drop)
     }
 
-    async fn abandon(&self, row: &NewRow, failure: &Failure, once: &InboxRecords) -> Result<()> {
-        let (mut documents, attempts) =
-            (self.numbered(std::slice::from_ref(row)).await?, i64::from(failure.attempts));
-        documents[0].extend(doc! {
+    async fn abandon(
+        &self,
+        message: &NewEvent,
+        failure: &Failure,
+        once: &InboxRecords,
+    ) -> Result<()> {
+        let [position, id] = self.ids.draw(&self.link, 1, 1).await?;
+        let (event, attempts) = (row::event(position, message), i64::from(failure.attempts));
+        let mut row =
+            row::delivery(id, &event, &once.listener, Lane::of(None, message.event_id), false);
+        row.extend(doc! {
             "status": "ABANDONED", "queue": "OPERATOR", "last_error": &failure.reason, "completion_attempts": attempts, "failures": attempts,
         });
         let transaction = self.transaction().await?;
         let ids = Vec::from_iter(once.messages.iter().map(|(key, _)| identity(once, key)));
         if transaction.find::<Document>(INBOX, doc! { "_id": { "$in": ids } }).await?.is_empty() {
             transaction.update(INBOX, remembering(once)).await?;
-            transaction.insert(PUBLICATION, documents).await?;
+            transaction.insert(EVENT, vec![event]).await?;
+            transaction.insert(DELIVERY, vec![row]).await?;
         }
         transaction.commit().await
     }

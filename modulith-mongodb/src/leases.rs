@@ -5,7 +5,7 @@ use std::sync::{MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use modulith_runtime::store::{Claim, Lane, Lanes, Leases, Manifest, Member};
+use modulith_runtime::store::{Claim, Lane, Lanes, Leases, Manifest, Member, Profile};
 use modulith_runtime::{Error, Result};
 use mongodb::ClientSession;
 use mongodb::bson::{self, Bson, Document, doc};
@@ -34,6 +34,7 @@ pub(crate) struct Known {
     pub profile: String,
     pub calendar: String,
     pub last_start: bson::Uuid,
+    pub backfill: Option<String>,
     pub paused: bool,
     pub revision: i64,
 }
@@ -100,6 +101,16 @@ impl MongoStore {
         Ok(())
     }
 
+    pub(crate) async fn members_in(&self, collection: &str) -> Result<Vec<Member>> {
+        let fields = doc! { "$project": { "alive": { "$gt": ["$lease_end", "$$NOW"] }, "leaving": 1, "manifest": 1 } };
+        let all =
+            self.link.query(collection, None, vec![doc! { "$sort": { "_id": 1 } }, fields]).await?;
+        let member = |Instance { id, alive, leaving, manifest }| {
+            Ok(Member { id: uuid(id), alive, leaving, manifest: parse(&manifest)? })
+        };
+        all.into_iter().map(member).collect()
+    }
+
     async fn owners_of(&self, wanted: &[(&str, Lanes)]) -> Result<Vec<Owners>> {
         let listeners = Vec::from_iter(
             wanted.iter().filter(|(_, lanes)| !lanes.is_empty()).map(|(listener, _)| *listener),
@@ -113,10 +124,11 @@ impl Leases for MongoStore {
     async fn join(&self, instance: Uuid, manifest: &Manifest, lease: Duration) -> Result<()> {
         let id = binary(instance);
         // Instance ids ascend with time, so `last_start` tells which instance started last.
-        let register = |(listener, profile)| {
+        let register = |(listener, profile): (_, &Profile)| {
             let fields = doc! {
                 "profile": { "$cond": [{ "$lt": ["$last_start", id] }, text(profile), "$profile"] },
                 "last_start": { "$max": ["$last_start", id] },
+                "backfill": { "$cond": ["$last_start", "$backfill", profile.first_backfill()] },
                 "calendar": { "$ifNull": ["$calendar", ""] },
                 "paused": { "$ifNull": ["$paused", false] },
                 "revision": { "$ifNull": ["$revision", 0] },
@@ -147,13 +159,7 @@ impl Leases for MongoStore {
     }
 
     async fn members(&self) -> Result<Vec<Member>> {
-        let fields = doc! { "$project": { "alive": { "$gt": ["$lease_end", "$$NOW"] }, "leaving": 1, "manifest": 1 } };
-        let all =
-            self.link.query(INSTANCE, None, vec![doc! { "$sort": { "_id": 1 } }, fields]).await?;
-        let member = |Instance { id, alive, leaving, manifest }| {
-            Ok(Member { id: uuid(id), alive, leaving, manifest: parse(&manifest)? })
-        };
-        all.into_iter().map(member).collect()
+        self.members_in(INSTANCE).await
     }
 
     async fn evict(&self, instance: Uuid) -> Result<()> {

@@ -1,6 +1,8 @@
 //! Stores events in MongoDB, in the application's own session. It needs a replica set of version 6
 //! or later; one node will do.
 
+mod events;
+mod format_1;
 mod ids;
 mod inbox;
 mod leases;
@@ -71,6 +73,7 @@ impl Database for Mongo {
         } else {
             return Ok(store::MongoStore {
                 link: link::Link::new(&database, config),
+                lease: config.lease,
                 ids: Default::default(),
                 sessions: Default::default(),
             });
@@ -83,6 +86,7 @@ mod store {
     /// The store behind [`Mongo`](crate::Mongo).
     pub struct MongoStore {
         pub(crate) link: crate::link::Link,
+        pub(crate) lease: std::time::Duration,
         pub(crate) ids: std::sync::Arc<crate::ids::Ids>,
         pub(crate) sessions: std::sync::Mutex<crate::leases::Sessions>,
     }

@@ -14,15 +14,22 @@ use mongodb::{ClientSession, Collection, Database};
 use serde::de::DeserializeOwned;
 use tokio::sync::{Mutex, oneshot};
 
+/// The views of all rows beside their events. In format 1 they were the collections.
 pub(crate) const PUBLICATION: &str = "event_publication";
 pub(crate) const ARCHIVE: &str = "event_publication_archive";
+pub(crate) const EVENT: &str = "modulith_event";
+pub(crate) const DELIVERY: &str = "modulith_delivery";
+pub(crate) const COMPLETION: &str = "modulith_completion";
+pub(crate) const STATE: &str = "modulith_state";
 pub(crate) const INBOX: &str = "modulith_inbox";
 pub(crate) const LISTENER: &str = "modulith_listener";
-pub(crate) const INSTANCE: &str = "modulith_instance";
-pub(crate) const LANE: &str = "modulith_lane";
+pub(crate) const INSTANCE: &str = "modulith_member";
+pub(crate) const LANE: &str = "modulith_lease";
 pub(crate) const SAMPLE: &str = "modulith_sample";
 pub(crate) const SEQUENCE: &str = "modulith_sequence";
 pub(crate) const VERSION: &str = "modulith_version";
+
+pub(crate) const WRITE_CONFLICT: i32 = 112;
 
 /// With the longest errors, so many statements stay within a command's 16 MiB.
 const STATEMENTS: usize = 200;
@@ -34,7 +41,7 @@ pub(crate) struct Link {
     pub database: Database,
     prefix: Arc<str>,
     pub timeout: Duration,
-    long_timeout: Duration,
+    pub long_timeout: Duration,
     /// A snapshot that reads see, or a transaction that reads and writes are part of.
     session: Option<Arc<Mutex<ClientSession>>>,
     session_id: Option<Arc<Document>>,
@@ -63,6 +70,16 @@ impl Link {
 
     pub fn collection<T: Send + Sync>(&self, collection: &str) -> Collection<T> {
         self.database.collection(&self.name(collection))
+    }
+
+    /// For the commands that only the database `admin` takes.
+    pub fn admin(&self) -> Self {
+        let options =
+            DatabaseOptions::builder().selection_criteria(Some(ReadPreference::Primary.into()));
+        Self {
+            database: self.database.client().database_with_options("admin", options.build()),
+            ..self.clone()
+        }
     }
 
     pub async fn snapshot(&self) -> Result<Self> {

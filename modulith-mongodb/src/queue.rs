@@ -10,8 +10,8 @@ use modulith_runtime::store::{
 use modulith_runtime::{CompletionMode, Result};
 use mongodb::bson::{Document, doc};
 
-use crate::link::{ARCHIVE, Link, PUBLICATION, binary, date, limit, update};
-use crate::row::{Stored, due, time};
+use crate::link::{COMPLETION, DELIVERY, Link, binary, date, limit, number, update};
+use crate::row::{Stored, completion, due, time};
 use crate::snapshot::brief;
 use crate::store::MongoStore;
 
@@ -29,11 +29,6 @@ fn among_rows(rows: &[RowId], mut condition: Document) -> Document {
     among(&ids, condition)
 }
 
-/// What a finished row no longer has.
-pub(crate) fn finishing() -> Document {
-    doc! { "$unset": ["queue", "incomplete"] }
-}
-
 fn fail(failure: &Failure, now: SystemTime) -> Document {
     let (status, queue, next) = match failure.retry {
         Retry::Now => ("FAILED", "READY", None),
@@ -44,48 +39,60 @@ fn fail(failure: &Failure, now: SystemTime) -> Document {
         "status": status,
         "queue": queue,
         "next_attempt_date": next,
-    "processing_date": date(now),
+        "processing_date": date(now),
         "last_error": &failure.reason,
         "completion_attempts": i64::from(failure.attempts),
         "failures": i64::from(failure.failures),
         "crashes": i64::from(failure.crashes),
     };
     update(
-        among_rows(&[failure.row], doc! { "incomplete": true }),
+        among_rows(&[failure.row], doc! {}),
         doc! { "$set": fields, "$min": { "first_failure_date": date(now) } },
     )
 }
 
 impl Link {
-    /// Says how many of `rows` were incomplete. To archive, this must be a transaction.
-    pub(crate) async fn complete(&self, rows: &[RowId], completion: Completion<'_>) -> Result<u64> {
-        let incomplete =
-            among_rows(rows, doc! { "incomplete": true, "listener_id": completion.listener });
+    /// Says how many of `rows` were incomplete. To keep them, this must be a transaction.
+    pub(crate) async fn complete(&self, rows: &[RowId], how: Completion<'_>) -> Result<u64> {
+        let incomplete = among_rows(rows, doc! { "listener_id": how.listener });
         if rows.is_empty() {
             return Ok(0);
-        } else if completion.mode == CompletionMode::Delete {
-            return self.delete(PUBLICATION, incomplete).await;
+        } else if how.mode == CompletionMode::Delete {
+            return self.delete(DELIVERY, incomplete).await;
         }
-        let completed = doc! { "$set": {
-            "status": "COMPLETED",
-            "completion_date": date(completion.now),
-            "completion_attempts": { "$add": ["$completion_attempts", { "$toInt": { "$ne": ["$status", "PROCESSING"] } }] },
-        } };
-        let count = self
-            .update(PUBLICATION, vec![update(incomplete, vec![completed, finishing()])])
-            .await?;
-        if completion.mode == CompletionMode::Archive {
-            let moved = among_rows(rows, doc! { "status": "COMPLETED" });
-            self.insert(ARCHIVE, self.find(PUBLICATION, moved.clone()).await?).await?;
-            self.delete(PUBLICATION, moved).await?;
-        }
-        Ok(count)
+        self.finish(incomplete, |row| {
+            let is_counted = row.get_str("status").is_ok_and(|it| it == "PROCESSING");
+            doc! {
+                "status": "COMPLETED",
+                "completion_date": date(how.now),
+                "completion_attempts": number(row.get("completion_attempts")) as i64 + i64::from(!is_counted),
+                "archived": how.mode == CompletionMode::Archive,
+            }
+        })
+        .await
+    }
+
+    /// In a transaction, moves the deliveries that `filter` selects to the completions.
+    pub(crate) async fn finish(
+        &self,
+        filter: Document,
+        outcome: impl Fn(&Document) -> Document,
+    ) -> Result<u64> {
+        let finished =
+            self.find::<Document>(DELIVERY, filter.clone()).await?.into_iter().map(|row| {
+                let outcome = outcome(&row);
+                completion(row, outcome)
+            });
+        let finished = Vec::from_iter(finished);
+        // First, so that a rival shows as a conflict and not as a duplicate id.
+        let count = self.delete(DELIVERY, filter).await?;
+        self.insert(COMPLETION, finished).await.map(|()| count)
     }
 }
 
 impl MongoStore {
     async fn change_rows(&self, statements: Vec<Document>) -> Result<()> {
-        self.link.update(PUBLICATION, statements).await.map(drop)
+        self.link.update(DELIVERY, statements).await.map(drop)
     }
 
     /// The first rows of a queue that meet `condition`, in the order of its index.
@@ -98,11 +105,7 @@ impl MongoStore {
     ) -> Result<Vec<Stored>> {
         condition.extend(doc! { "queue": queue, "listener_id": listener });
         self.link
-            .query(
-                PUBLICATION,
-                Some(queue),
-                vec![doc! { "$match": condition }, limit(rows), brief()],
-            )
+            .query(DELIVERY, Some(queue), vec![doc! { "$match": condition }, limit(rows), brief()])
             .await
     }
 }
@@ -141,13 +144,10 @@ impl Queue for MongoStore {
     }
 
     async fn complete(&self, rows: &[RowId], completion: Completion<'_>) -> Result<u64> {
-        let link = if completion.mode == CompletionMode::Archive {
-            self.transaction().await?
-        } else {
-            self.link.clone()
-        };
-        let completed = link.complete(rows, completion).await?;
-        link.commit().await.map(|()| completed)
+        match completion.mode {
+            CompletionMode::Delete => self.link.complete(rows, completion).await,
+            _ => self.atomically(|link| async move { link.complete(rows, completion).await }).await,
+        }
     }
 
     async fn mark_started(&self, rows: &[RowId], now: SystemTime) -> Result<()> {
@@ -157,7 +157,7 @@ impl Queue for MongoStore {
         // Outside a transaction this would wait for a handler that has written the row, and hold a
         // connection that the handler needs in order to commit.
         let transaction = self.transaction().await?;
-        transaction.update(PUBLICATION, vec![update(unmarked, mark)]).await?;
+        transaction.update(DELIVERY, vec![update(unmarked, mark)]).await?;
         transaction.commit().await
     }
 

@@ -7,24 +7,29 @@ use async_trait::async_trait;
 use modulith_runtime::Result;
 use modulith_runtime::operations::{Publication, Status};
 use modulith_runtime::store::{
-    Change, Lane, Lanes, ListenerRecord, Records, SUMMARY_CHARS, Scope, Selection,
+    Change, Detail, Lane, Lanes, ListenerRecord, Listing, Records, Selection,
 };
-use modulith_runtime::transport::TOPIC_LISTENER;
 use mongodb::bson::{Bson, Document, doc};
 use uuid::Uuid;
 
+use crate::events::cut;
 use crate::leases::{Known, Owners, parse};
 use crate::link::{
-    ARCHIVE, LANE, LISTENER, PUBLICATION, binary, date, limit, number, update, uuid,
+    COMPLETION, DELIVERY, EVENT, LANE, LISTENER, Link, binary, date, limit, number, update, uuid,
 };
-use crate::queue::{among, finishing};
+use crate::queue::among;
 use crate::row::Stored;
 use crate::store::MongoStore;
 
-const COPIED_ROWS: usize = 100;
-
 impl MongoStore {
-    /// Runs `each` on the selected rows of the table and of the archive, and then `rest` on both.
+    /// The stage that puts each row's event, as `shape` leaves it, into the array `its`.
+    fn with_event(&self, shape: Document) -> Document {
+        doc! { "$lookup": {
+            "from": self.link.name(EVENT), "localField": "event", "foreignField": "_id", "as": "its", "pipeline": [shape],
+        } }
+    }
+
+    /// Runs `each` on the selected deliveries and on the selected completions, and then `rest` on both.
     async fn selected<T>(
         &self,
         selection: &Selection,
@@ -35,10 +40,15 @@ impl MongoStore {
         T: serde::de::DeserializeOwned + Send + Sync + 'static,
     {
         let mut pipeline = vec![doc! { "$match": filter(selection) }];
+        for texts in selection.metadata_texts() {
+            let any = texts.map(|text| doc! { "its.metadata": { "$regex": literal(&text) } });
+            pipeline.push(self.with_event(doc! { "$project": { "metadata": 1 } }));
+            pipeline.push(doc! { "$match": { "$or": &any[..] } });
+        }
         for listener in &selection.new_to {
             let same =
                 doc! { "listener_id": listener, "$expr": { "$eq": ["$event_type", "$$type"] } };
-            for collection in [PUBLICATION, ARCHIVE] {
+            for collection in [DELIVERY, COMPLETION] {
                 pipeline.push(doc! { "$lookup": {
                     "from": self.link.name(collection), "localField": "event_id", "foreignField": "event_id", "as": "theirs",
                     "let": { "type": "$event_type" }, "pipeline": [{ "$match": &same }, { "$project": { "_id": 1 } }],
@@ -47,57 +57,42 @@ impl MongoStore {
             }
         }
         pipeline.extend(each);
-        if selection.scope != Scope::Incomplete {
-            pipeline.push(doc! { "$unionWith": { "coll": self.link.name(ARCHIVE), "pipeline": pipeline.clone() } });
+        match selection.reach() {
+            (true, true) => {
+                let both = doc! { "$unionWith": { "coll": self.link.name(COMPLETION), "pipeline": &pipeline } };
+                // In a snapshot, no row is seen in both.
+                self.link
+                    .snapshot()
+                    .await?
+                    .query(DELIVERY, None, [pipeline, vec![both], rest].concat())
+                    .await
+            }
+            (true, false) => self.link.query(DELIVERY, None, [pipeline, rest].concat()).await,
+            (false, true) => self.link.query(COMPLETION, None, [pipeline, rest].concat()).await,
+            (false, false) => Ok(Vec::new()),
         }
-        self.link.query(PUBLICATION, None, [pipeline, rest].concat()).await
     }
-
-    async fn page(
-        &self,
-        selection: &Selection,
-        direction: i32,
-        rows: usize,
-        shape: Vec<Document>,
-    ) -> Result<Vec<Stored>> {
-        if rows == 0 {
-            return Ok(Vec::new());
-        }
-        let first = vec![doc! { "$sort": { "_id": direction } }, limit(rows)];
-        self.selected(selection, [first.clone(), shape].concat(), first).await
-    }
-}
-
-fn above(selection: &Selection, id: i64) -> Selection {
-    Selection { from_id: selection.from_id.max(Some(id.saturating_add(1))), ..selection.clone() }
 }
 
 #[async_trait]
 impl Records for MongoStore {
-    async fn list(
-        &self,
-        selection: &Selection,
-        after: i64,
-        rows: usize,
-    ) -> Result<Vec<Publication>> {
-        self.page(&above(selection, after), 1, rows, Vec::new())
-            .await?
-            .into_iter()
-            .map(Stored::into_publication)
-            .collect()
-    }
-
-    async fn list_ids(&self, selection: &Selection, after: i64, rows: usize) -> Result<Vec<i64>> {
-        let found = self
-            .page(&above(selection, after), 1, rows, vec![doc! { "$project": { "_id": 1 } }])
-            .await?;
-        Ok(found.iter().map(|row| row.id).collect())
-    }
-
-    async fn summaries(&self, selection: &Selection, rows: usize) -> Result<Vec<Publication>> {
-        let cut = |field| doc! { "$cond": [field, { "$substrCP": [field, 0, SUMMARY_CHARS as i32] }, "$$REMOVE"] };
-        let shape = doc! { "$set": { "serialized_event": cut("$serialized_event"), "last_error": cut("$last_error"), "metadata": "$$REMOVE" } };
-        self.page(selection, -1, rows, vec![shape])
+    async fn list(&self, selection: &Selection, listing: Listing) -> Result<Vec<Publication>> {
+        let Listing { detail, newest_first, limit: rows } = listing;
+        if rows == 0 {
+            return Ok(Vec::new());
+        }
+        let first =
+            vec![doc! { "$sort": { "_id": if newest_first { -1 } else { 1 } } }, limit(rows)];
+        let mut rest = first.clone();
+        rest.push(doc! { "$set": { "last_error": cut("$last_error", detail) } });
+        if detail != Detail::Facts {
+            let metadata = if detail == Detail::Whole { "$metadata" } else { "$$REMOVE" };
+            rest.push(self.with_event(doc! { "$project": { "payload": cut("$serialized_event", detail), "metadata": metadata } }));
+            rest.push(doc! { "$set": {
+                "serialized_event": { "$first": "$its.payload" }, "metadata": { "$first": "$its.metadata" }, "its": "$$REMOVE",
+            } });
+        }
+        self.selected(selection, first, rest)
             .await?
             .into_iter()
             .map(Stored::into_publication)
@@ -111,80 +106,46 @@ impl Records for MongoStore {
     }
 
     async fn change(&self, ids: &[i64], change: Change<'_>, now: SystemTime) -> Result<u64> {
-        let incomplete = among(ids, doc! { "incomplete": true });
+        let rows = || among(ids, doc! {});
         let statement = match change {
             Change::Resubmit => update(
-                among(
-                    ids,
-                    doc! { "status": { "$ne": "PUBLISHED" }, "queue": { "$in": ["TIME", "OPERATOR"] } },
-                ),
+                among(ids, doc! { "queue": { "$in": ["TIME", "OPERATOR"] } }),
                 doc! {
                     "$set": { "status": "RESUBMITTED", "queue": "READY", "last_resubmission_date": date(now) },
                     "$unset": { "next_attempt_date": 1, "first_failure_date": 1, "failures": 1, "crashes": 1 },
                 },
             ),
-            Change::Discard(reason) => {
-                let reason = doc! { "$literal": format!("discarded: {reason}") };
-                let error = doc! { "$ifNull": [{ "$concat": [&reason, "; last error: ", "$last_error"] }, &reason] };
-                let fields = doc! { "$set": { "status": "DISCARDED", "completion_date": date(now), "last_error": error } };
-                update(incomplete, vec![fields, finishing()])
-            }
             Change::Reassign(listener) => {
-                update(incomplete, doc! { "$set": { "listener_id": listener } })
+                update(rows(), doc! { "$set": { "listener_id": listener } })
             }
-            Change::Purge => {
-                let finished = among(ids, doc! { "incomplete": { "$ne": true } });
-                return Ok(self.link.delete(PUBLICATION, finished.clone()).await?
-                    + self.link.delete(ARCHIVE, finished).await?);
+            Change::Purge => return self.link.delete(COMPLETION, rows()).await,
+            Change::Discard(reason) => {
+                let outcome = |row: &Document| {
+                    let error = row
+                        .get_str("last_error")
+                        .map_or_default(|it| format!("; last error: {it}"));
+                    let error = format!("discarded: {reason}{error}");
+                    doc! { "status": "DISCARDED", "completion_date": date(now), "last_error": error }
+                };
+                let discard = |link: Link| async move {
+                    let whose = vec![
+                        doc! { "$match": rows() },
+                        doc! { "$group": { "_id": "$listener_id" } },
+                    ];
+                    let listeners = link.query(DELIVERY, None, whose).await?.into_iter();
+                    link.update(
+                        LISTENER,
+                        listeners
+                            .map(|it| update(it, doc! { "$inc": { "revision": 1 } }))
+                            .collect(),
+                    )
+                    .await?;
+                    link.finish(rows(), outcome).await
+                };
+                return self.atomically(discard).await;
             }
         };
-        let changed = self.link.update(PUBLICATION, vec![statement]).await?;
-        if let Change::Discard(_) = change {
-            let whose = vec![
-                doc! { "$match": among(ids, doc! {}) },
-                doc! { "$group": { "_id": "$listener_id" } },
-            ];
-            let listeners = self.link.query(PUBLICATION, None, whose).await?.into_iter();
-            self.link
-                .update(
-                    LISTENER,
-                    listeners.map(|it| update(it, doc! { "$inc": { "revision": 1 } })).collect(),
-                )
-                .await?;
-        }
-        Ok(changed)
-    }
-
-    async fn replay(
-        &self,
-        selection: &Selection,
-        to: Option<&str>,
-        now: SystemTime,
-    ) -> Result<u64> {
-        let is_topic = doc! { "$eq": [{ "$indexOfBytes": ["$listener_id", TOPIC_LISTENER] }, 0] };
-        let event = doc! {
-            "id": "$event_id",
-            "type": "$event_type",
-            "listener": if to.is_some() { "" } else { "$listener_id" },
-            "metadata": { "$cond": [is_topic, "$metadata", null] },
-        };
-        let once = vec![
-            doc! { "$group": { "_id": event, "first": { "$min": "$_id" } } },
-            doc! { "$project": { "_id": "$first" } },
-            doc! { "$sort": { "_id": 1 } },
-        ];
-        let firsts = self.selected::<Document>(selection, Vec::new(), once).await?;
-        let mut copied = 0;
-        for part in firsts.chunks(COPIED_ROWS) {
-            let ids = Some(part.iter().map(|row| number(row.get("_id")) as i64).collect());
-            let rows = self
-                .page(&Selection { ids, ..Selection::default() }, 1, COPIED_ROWS, Vec::new())
-                .await?;
-            let copies = Vec::from_iter(rows.into_iter().map(|row| row.into_copy(to, now)));
-            self.link.insert(PUBLICATION, self.numbered(&copies).await?).await?;
-            copied += copies.len() as u64;
-        }
-        Ok(copied)
+        self.link.update(DELIVERY, vec![statement]).await
     }
 
     async fn listeners(&self) -> Result<Vec<ListenerRecord>> {
@@ -194,11 +155,18 @@ impl Records for MongoStore {
         );
         let known = self.link.find::<Known>(LISTENER, doc! {}).await?;
         let latest = known.iter().map(|it| it.last_start).max();
-        for Known { id, profile, calendar, last_start, paused, .. } in known {
+        for Known { id, profile, calendar, backfill, last_start, paused, .. } in known {
             let in_latest_start = Some(last_start) == latest;
             listeners.insert(
                 id.clone(),
-                ListenerRecord { id, profile: parse(&profile)?, calendar, paused, in_latest_start },
+                ListenerRecord {
+                    id,
+                    profile: parse(&profile)?,
+                    calendar,
+                    backfill,
+                    paused,
+                    in_latest_start,
+                },
             );
         }
         Ok(listeners.into_values().collect())
@@ -232,9 +200,8 @@ fn filter(selection: &Selection) -> Document {
         .statuses
         .as_ref()
         .map(|all| Vec::from_iter(all.iter().map(|status| status.as_str())));
-    let conditions: [(&str, &str, Option<Bson>); 13] = [
-        ("incomplete", "$eq", (selection.scope == Scope::Incomplete).then_some(true.into())),
-        ("incomplete", "$ne", (selection.scope == Scope::Finished).then_some(true.into())),
+    let conditions: [(&str, &str, Option<Bson>); 12] = [
+        ("event", "$in", selection.positions.as_ref().map(Bson::from)),
         ("_id", "$in", selection.ids.as_ref().map(Bson::from)),
         ("_id", "$gte", selection.from_id.map(Bson::from)),
         ("_id", "$lte", selection.until_id.map(Bson::from)),
@@ -273,11 +240,12 @@ fn filter(selection: &Selection) -> Document {
     doc! { "$and": all }
 }
 
+fn literal(text: &str) -> String {
+    String::from_iter(text.chars().map(|it| format!("\\x{{{:x}}}", u32::from(it))))
+}
+
 /// Each part is taken at its first fit and for good, so that no pattern makes the server backtrack.
 fn regex(pattern: &str) -> String {
-    let literal = |part: &str| {
-        String::from_iter(part.chars().map(|it| format!("\\x{{{:x}}}", u32::from(it))))
-    };
     match &Vec::from_iter(pattern.split('*').map(literal))[..] {
         [first, middle @ .., last] => {
             format!(

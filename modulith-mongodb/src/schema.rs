@@ -5,62 +5,91 @@ use modulith_runtime::store::{READ_ONLY, Store, check_setup, check_version};
 use modulith_runtime::{Error, Result};
 use mongodb::bson::{Bson, Document, doc};
 
-use crate::link::{ARCHIVE, INBOX, LISTENER, PUBLICATION, SAMPLE, VERSION, limit, number, upsert};
+use crate::link::{
+    ARCHIVE, COMPLETION, DELIVERY, EVENT, INBOX, LISTENER, PUBLICATION, SAMPLE, STATE, VERSION,
+    limit, number, upsert,
+};
 use crate::store::MongoStore;
 
-const CURRENT: usize = 1;
+const CURRENT: usize = 2;
 /// The wire version of MongoDB 6, whose partial indexes take `$in`.
 const OLDEST_WIRE: u64 = 17;
 
 impl MongoStore {
-    fn migration(&self) -> Vec<Document> {
+    /// Creates the collections.
+    pub(crate) fn collections(&self) -> Vec<Document> {
         let partial =
             |name, key, only| doc! { "name": name, "key": key, "partialFilterExpression": only };
-        let by_key = || doc! { "listener_id": 1, "ordering_key": 1, "_id": 1 };
+        let sparse = |name, field| {
+            partial(name, doc! { field: 1, "_id": 1 }, doc! { field: { "$exists": true } })
+        };
+        let by_key = || doc! { "listener_id": 1, "ordering_key": 1, "event": 1 };
+        let by_time = || doc! { "listener_id": 1, "next_attempt_date": 1 };
+        let by_event = || doc! { "name": "event", "key": { "event_id": 1 } };
         let searches = vec![
-            doc! { "name": "event", "key": { "event_id": 1 } },
-            partial(
-                "key",
-                doc! { "ordering_key": 1, "_id": 1 },
-                doc! { "ordering_key": { "$exists": true } },
-            ),
+            by_event(),
+            sparse("key", "ordering_key"),
+            doc! { "name": "position", "key": { "event": 1 } },
         ];
         let queues = vec![
             partial(
                 "READY",
-                doc! { "listener_id": 1, "lane": 1, "_id": 1 },
+                doc! { "listener_id": 1, "lane": 1, "event": 1 },
                 doc! { "queue": "READY" },
             ),
-            partial(
-                "TIME",
-                doc! { "listener_id": 1, "next_attempt_date": 1 },
-                doc! { "queue": "TIME" },
-            ),
+            partial("TIME", by_time(), doc! { "queue": "TIME" }),
+            partial("DELAY", by_time(), doc! { "queue": "DELAY" }),
             partial("KEY", by_key(), doc! { "queue": "KEY" }),
             partial("blocking", by_key(), blocking()),
             partial("failed", doc! { "listener_id": 1, "status": 1, "_id": 1 }, failed()),
-            partial("incomplete", doc! { "incomplete": 1, "_id": 1 }, doc! { "incomplete": true }),
         ];
         let indexes = [
-            (PUBLICATION, [queues, searches.clone()].concat()),
-            (ARCHIVE, searches),
+            (
+                EVENT,
+                vec![
+                    by_event(),
+                    sparse("correlation", "correlation_id"),
+                    sparse("due", "due_date"),
+                ],
+            ),
+            (DELIVERY, [queues, searches.clone()].concat()),
+            (COMPLETION, searches),
             (INBOX, vec![doc! { "name": "age", "key": { "completion_date": 1 } }]),
             (SAMPLE, vec![doc! { "name": "minute", "key": { "_id.minute": 1 } }]),
             // Only to create the collection, which a transaction had better not do.
             (LISTENER, vec![doc! { "name": "_id_", "key": { "_id": 1 } }]),
         ];
-        let version = upsert(
-            doc! { "_id": CURRENT as i32 },
-            doc! { "$setOnInsert": { "_id": CURRENT as i32 } },
-        );
+        let states = ["interests", "purged", "lock"].map(|name| {
+            upsert(doc! { "_id": name }, doc! { "$setOnInsert": { "revision": 0, "value": "{}" } })
+        });
         let indexes = indexes
             .into_iter()
             .map(|(it, indexes)| doc! { "createIndexes": self.link.name(it), "indexes": indexes });
-        indexes.chain([doc! { "update": self.link.name(VERSION), "updates": [version] }]).collect()
+        indexes.chain([doc! { "update": self.link.name(STATE), "updates": &states[..] }]).collect()
+    }
+
+    /// Creates the view `PUBLICATION` or `ARCHIVE`, of each row beside its event.
+    pub(crate) fn view(&self, name: &str) -> Document {
+        let mut pipeline = vec![
+            doc! { "$match": { "archived": if name == ARCHIVE { Bson::from(true) } else { doc! { "$ne": true }.into() } } },
+        ];
+        if name == PUBLICATION {
+            pipeline.push(doc! { "$unionWith": self.link.name(DELIVERY) });
+        }
+        pipeline.push(doc! { "$lookup": { "from": self.link.name(EVENT), "localField": "event", "foreignField": "_id", "as": "its" } });
+        pipeline.push(doc! { "$set": {
+            "serialized_event": { "$first": "$its.serialized_event" }, "metadata": { "$first": "$its.metadata" }, "its": "$$REMOVE",
+        } });
+        doc! { "create": self.link.name(name), "viewOn": self.link.name(COMPLETION), "pipeline": pipeline }
+    }
+
+    fn record_version(&self) -> Document {
+        let version = doc! { "_id": CURRENT as i32 };
+        doc! { "update": self.link.name(VERSION), "updates": [upsert(version.clone(), doc! { "$setOnInsert": version })] }
     }
 
     /// The highest that matters here. One that is not `breaking` suits the releases before it too.
-    async fn version(&self) -> Result<usize> {
+    pub(crate) async fn version(&self) -> Result<usize> {
         let matters =
             doc! { "$or": [{ "_id": { "$lte": CURRENT as i32 } }, { "breaking": { "$ne": 0 } }] };
         let versions = self.link.find::<Document>(VERSION, matters).await?;
@@ -90,15 +119,19 @@ impl Store for MongoStore {
         // In this order, since an instance that migrates meanwhile writes rows only after the version.
         let has_rows =
             !self.link.query::<Document>(PUBLICATION, None, vec![limit(1)]).await?.is_empty();
-        if apply && self.version().await? == 0 {
-            if has_rows {
+        let found = self.version().await?;
+        if apply && found < CURRENT {
+            if found == 0 && has_rows {
                 return Err(Error::Schema(format!(
                     "another program uses the collection `{table}`; set `table_prefix`"
                 )));
             }
-            for command in self.migration() {
+            self.wait_for_format_1().await?;
+            for command in self.collections() {
                 self.link.command(command).await?;
             }
+            self.replace_format_1().await?;
+            self.link.command(self.record_version()).await?;
         }
         check_version(&table, self.version().await?, CURRENT)
     }
@@ -114,6 +147,7 @@ impl Store for MongoStore {
         let line = |command| {
             format!("db.runCommand({});\n", Bson::Document(command).into_relaxed_extjson())
         };
-        self.migration().into_iter().map(line).collect()
+        let rest = [self.view(PUBLICATION), self.view(ARCHIVE), self.record_version()];
+        self.collections().into_iter().chain(rest).map(line).collect()
     }
 }

@@ -1,18 +1,18 @@
 //! The dispatcher's reads. Each index has the name of the queue that it covers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use async_trait::async_trait;
-use modulith_runtime::Result;
-use modulith_runtime::store::{Candidate, Hold, Lane, Page, PollStatus, Row, Snapshot};
+use modulith_runtime::store::{Candidate, Epoch, Hold, Lane, Page, PollStatus, Row, Snapshot};
+use modulith_runtime::{Error, Result};
 use mongodb::bson::{Document, doc};
 
 use crate::leases::Known;
-use crate::link::{LISTENER, Link, PUBLICATION, limit};
+use crate::link::{DELIVERY, EVENT, LISTENER, Link, limit};
 use crate::row::{Stored, time};
 use crate::schema::blocking;
 
-/// Keeps payloads out of an answer.
+/// Keeps long texts out of an answer.
 pub(crate) fn brief() -> Document {
     doc! { "$unset": ["serialized_event", "metadata", "last_error"] }
 }
@@ -27,20 +27,18 @@ impl Link {
     ) -> Result<Vec<Stored>> {
         let mut lanes = Vec::from_iter(lanes).into_iter();
         let Some(mut pipeline) = lanes.next().map(&stages) else { return Ok(Vec::new()) };
-        pipeline.extend(lanes.map(|lane| doc! { "$unionWith": { "coll": self.name(PUBLICATION), "pipeline": stages(lane) } }));
-        self.query(PUBLICATION, Some("READY"), [pipeline, rest].concat()).await
+        pipeline.extend(lanes.map(
+            |lane| doc! { "$unionWith": { "coll": self.name(DELIVERY), "pipeline": stages(lane) } },
+        ));
+        self.query(DELIVERY, Some("READY"), [pipeline, rest].concat()).await
     }
 
     /// Without a backlog, one query gives what would take a pipeline for each lane.
     async fn all_if_few(&self, listener: &str, page: &Page) -> Result<Option<Vec<Stored>>> {
         let lanes = Vec::from_iter(page.lanes.iter().map(|lane| lane.index() as i32));
-        let filter = doc! { "queue": "READY", "listener_id": listener, "lane": { "$in": lanes }, "_id": { "$nin": page.held.concat() } };
-        let pipeline = vec![
-            doc! { "$match": filter },
-            limit(page.per_lane),
-            doc! { "$project": { "bytes": 1 } },
-        ];
-        Ok(Some(self.query(PUBLICATION, Some("READY"), pipeline).await?)
+        let filter = doc! { "queue": "READY", "listener_id": listener, "lane": { "$in": lanes }, "event": { "$nin": page.held.concat() } };
+        let pipeline = vec![doc! { "$match": filter }, limit(page.per_lane), brief()];
+        Ok(Some(self.query(DELIVERY, Some("READY"), pipeline).await?)
             .filter(|rows| rows.len() < page.per_lane))
     }
 
@@ -52,8 +50,7 @@ impl Link {
             let filter =
                 doc! { "$match": { "$and": [&covered, { "listener_id": { "$gt": after } }] } };
             // With a hint and no sort, documents come in the order of the index.
-            match self.query(PUBLICATION, Some(index), vec![filter, limit(1), brief()]).await?.pop()
-            {
+            match self.query(DELIVERY, Some(index), vec![filter, limit(1), brief()]).await?.pop() {
                 Some(front) => fronts.push(front),
                 None => return Ok(fronts),
             }
@@ -75,7 +72,7 @@ pub(crate) fn in_lane(
     filter.extend(condition);
     vec![
         doc! { "$match": filter },
-        doc! { "$sort": { "lane": direction, "_id": direction } },
+        doc! { "$sort": { "lane": direction, "event": direction } },
         limit(rows),
     ]
 }
@@ -89,64 +86,64 @@ impl Snapshot for Link {
         only: Option<&Candidate>,
     ) -> Result<Vec<Row>> {
         let front = |lane: Lane| {
-            let mut condition = doc! { "_id": { "$nin": &page.held[lane.index()] } };
+            let mut condition = doc! { "event": { "$nin": &page.held[lane.index()] } };
             match only {
                 Some(Candidate { key: Some(key), .. }) => {
                     condition.extend(doc! { "ordered": true, "ordering_key": key })
                 }
-                Some(Candidate { id, .. }) => _ = condition.insert("_id", id),
+                Some(Candidate { position, .. }) => _ = condition.insert("event", position),
                 None => {}
             }
-            [
-                in_lane(listener, lane, condition, 1, page.per_lane),
-                vec![doc! { "$project": { "bytes": 1 } }],
-            ]
-            .concat()
+            [in_lane(listener, lane, condition, 1, page.per_lane), vec![brief()]].concat()
         };
         let few = if only.is_none() { self.all_if_few(listener, page).await? } else { None };
         let mut fronts = match few {
             Some(fronts) => fronts,
             None => self.by_lane(page.lanes.iter(), front, Vec::new()).await?,
         };
-        if fronts.is_empty()
-            || self
-                .find::<Known>(LISTENER, doc! { "_id": listener, "paused": false })
-                .await?
-                .is_empty()
-        {
+        if fronts.is_empty() {
             return Ok(Vec::new());
         }
-        fronts.sort_by_key(|row| row.id);
+        let active = doc! { "_id": listener, "paused": false, "backfill": null };
+        let Some(Known { revision, .. }) = self.find(LISTENER, active).await?.pop() else {
+            return Ok(Vec::new());
+        };
+        fronts.sort_by_key(|row| row.event);
         let mut bytes = 0;
-        let within_size = |row: &&Stored| {
+        let within_size = |row: &Stored| {
             bytes += row.bytes;
             bytes - row.bytes < page.bytes
         };
-        let ids = Vec::from_iter(fronts.iter().take_while(within_size).map(|row| row.id));
-        Ok(self
-            .find(PUBLICATION, doc! { "_id": { "$in": ids } })
-            .await?
-            .into_iter()
-            .map(Stored::into_row)
-            .collect())
+        let rows = Vec::from_iter(fronts.into_iter().take_while(within_size));
+        let positions = doc! { "_id": { "$in": Vec::from_iter(rows.iter().map(|row| row.event)) } };
+        let events = self.find::<Stored>(EVENT, positions).await?;
+        let mut events =
+            HashMap::<_, _>::from_iter(events.into_iter().map(|event| (event.id, event)));
+        let with_event = |row: Stored| match events.remove(&row.event) {
+            Some(event) => Ok(row.into_row(event, revision)),
+            None => Err(Error::Database(
+                format!("the event of row {} is gone; was it deleted by hand?", row.id).into(),
+            )),
+        };
+        rows.into_iter().map(with_event).collect()
     }
 
     async fn latest(
         &mut self,
         listener: &str,
         page: &Page,
-        id: i64,
+        below: i64,
         rows: usize,
     ) -> Result<Vec<Candidate>> {
         let back = |lane: Lane| {
-            let condition = doc! { "_id": { "$lt": id, "$nin": &page.held[lane.index()] } };
+            let condition = doc! { "event": { "$lt": below, "$nin": &page.held[lane.index()] } };
             [in_lane(listener, lane, condition, -1, rows), vec![brief()]].concat()
         };
         let found = self
-            .by_lane(page.lanes.iter(), back, vec![doc! { "$sort": { "_id": -1 } }, limit(rows)])
+            .by_lane(page.lanes.iter(), back, vec![doc! { "$sort": { "event": -1 } }, limit(rows)])
             .await?;
         let candidate = |row: Stored| Candidate {
-            id: row.id,
+            position: row.event,
             lane: Lane::new(row.lane),
             key: row.ordering_key.filter(|_| row.ordered),
         };
@@ -175,20 +172,28 @@ impl Snapshot for Link {
         filter.extend(doc! { "listener_id": listener, "ordering_key": keys });
         let pipeline = vec![
             doc! { "$match": filter },
-            doc! { "$sort": { "ordering_key": 1, "_id": 1 } },
+            doc! { "$sort": { "ordering_key": 1, "event": 1 } },
             limit(rows),
-            doc! { "$project": { "ordering_key": 1 } },
+            doc! { "$project": { "ordering_key": 1, "event": 1 } },
         ];
-        let found = self.query::<Stored>(PUBLICATION, Some(index), pipeline).await?;
-        Ok(found.into_iter().map(|row| (row.ordering_key.unwrap_or_default(), row.id)).collect())
+        let found = self.query::<Stored>(DELIVERY, Some(index), pipeline).await?;
+        Ok(found.into_iter().map(|row| (row.ordering_key.unwrap_or_default(), row.event)).collect())
     }
 
     async fn poll(&mut self, listeners: &[&str]) -> Result<Vec<PollStatus>> {
         let known = self.find::<Known>(LISTENER, doc! { "_id": { "$in": listeners } }).await?;
-        let mut statuses =
-            Vec::from_iter(known.into_iter().map(|Known { id, paused, revision, .. }| {
-                PollStatus { listener: id, paused, revision, ..PollStatus::default() }
-            }));
+        let delayed =
+            vec![doc! { "$match": { "due_date": { "$exists": true } } }, limit(1), brief()];
+        let first_delayed = self.query::<Stored>(EVENT, Some("due"), delayed).await?.pop();
+        let status = |Known { id, paused, revision, backfill, .. }| PollStatus {
+            listener: id,
+            paused,
+            backfilling: backfill.is_some(),
+            epoch: Epoch { server: 0, revision },
+            next_release: first_delayed.as_ref().and_then(|event| time(event.due_date)),
+            ..PollStatus::default()
+        };
+        let mut statuses = Vec::from_iter(known.into_iter().map(status));
         for queue in ["READY", "KEY", "TIME"] {
             for front in self.fronts(queue, doc! { "queue": queue }).await? {
                 match (

@@ -7,7 +7,7 @@ use modulith_runtime::Result;
 use modulith_runtime::store::{Lanes, Stats, Waiting};
 use mongodb::bson::{Document, doc};
 
-use crate::link::{PUBLICATION, limit, number};
+use crate::link::{DELIVERY, limit, number};
 use crate::row::{Stored, time};
 use crate::schema::{blocking, failed};
 use crate::snapshot::{brief, in_lane};
@@ -22,7 +22,7 @@ fn front(listener: &str, mut condition: Document, rows: u64) -> Vec<Document> {
 impl MongoStore {
     pub(crate) async fn listeners_with_rows(&self) -> Result<BTreeSet<String>> {
         let mut listeners = BTreeSet::new();
-        for queue in ["READY", "TIME", "KEY"] {
+        for queue in ["READY", "TIME", "DELAY", "KEY"] {
             listeners.extend(
                 self.link
                     .fronts(queue, doc! { "queue": queue })
@@ -45,7 +45,7 @@ impl MongoStore {
         cap: u64,
     ) -> Result<u64> {
         let pipeline = [front(listener, condition, cap), vec![doc! { "$count": "n" }]].concat();
-        let count = self.link.query::<Document>(PUBLICATION, Some(index), pipeline).await?;
+        let count = self.link.query::<Document>(DELIVERY, Some(index), pipeline).await?;
         Ok(number(count.first().and_then(|count| count.get("n"))))
     }
 
@@ -58,7 +58,7 @@ impl MongoStore {
     ) -> Result<Vec<Stored>> {
         self.link
             .query(
-                PUBLICATION,
+                DELIVERY,
                 Some(index),
                 [front(listener, condition, rows), vec![brief()]].concat(),
             )
@@ -74,6 +74,11 @@ impl MongoStore {
             failing_since.extend(
                 first.and_then(|row| time(row.first_failure_date.or(row.publication_date))),
             );
+        }
+        let mut due_dates = Vec::new();
+        for queue in ["TIME", "DELAY"] {
+            let first = self.front(queue, listener, doc! {}, 1).await?.pop();
+            due_dates.extend(first.and_then(|row| time(row.next_attempt_date)));
         }
         let fronts = |lane| [in_lane(listener, lane, doc! {}, 1, 1), vec![brief()]].concat();
         let first_ready = self
@@ -93,16 +98,13 @@ impl MongoStore {
             listener: listener.into(),
             ready: queued("READY").await?,
             timed: queued("TIME").await?,
+            delayed: queued("DELAY").await?,
             parked: queued("KEY").await?,
             abandoned: failing("ABANDONED").await?,
             failed: failing("FAILED").await?,
             blocking: self.capped("blocking", listener, blocking(), cap).await?,
             first_ready: first_ready.and_then(due_since),
-            next_due: self
-                .front("TIME", listener, doc! {}, 1)
-                .await?
-                .pop()
-                .and_then(|row| time(row.next_attempt_date)),
+            next_due: due_dates.into_iter().min(),
             failing_since: failing_since.into_iter().min(),
         })
     }

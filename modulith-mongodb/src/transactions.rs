@@ -1,32 +1,32 @@
 //! The store's work inside the application's transactions.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use async_trait::async_trait;
 use modulith_runtime::store::{
-    Begin, Commit, Completion, Epoch, Fate, HandlerRun, InboxRecords, NewRow, Permit, RowId,
-    Transactions,
+    Begin, Commit, Completion, Epoch, Fate, HandlerRun, InboxRecords, InterestCache, Interests,
+    NewEvent, Permit, RowId, Transactions, with_timeout,
 };
-use modulith_runtime::{Error, Result};
+use modulith_runtime::{Error, RejectionKind, Result};
 use mongodb::ClientSession;
 use mongodb::bson::{Document, doc};
 use mongodb::error::ErrorKind;
 use mongodb::options::{ReadPreference, WriteConcern};
 
 use crate::inbox::remembering;
-use crate::link::{INBOX, LISTENER, Link, PUBLICATION, checked, failed, has_code, number, update};
+use crate::link::{
+    DELIVERY, EVENT, INBOX, LISTENER, Link, STATE, WRITE_CONFLICT, checked, failed, has_code,
+    number, update,
+};
 use crate::store::MongoStore;
 use crate::{Mongo, row};
 
-const WRITE_CONFLICT: i32 = 112;
+const PAUSE_AFTER_CONFLICT: Duration = Duration::from_millis(20);
 /// A session holds no connection between its operations, so this only bounds the server's work.
 const HANDLER_TRANSACTIONS: usize = 32;
 
 impl MongoStore {
-    /// Gives `rows` their ids.
-    pub(crate) async fn numbered(&self, rows: &[NewRow]) -> Result<Vec<Document>> {
-        let first = self.ids.draw(&self.link, rows.len()).await?;
-        Ok((first..).zip(rows).map(|(id, row)| row::document(id, row)).collect())
-    }
-
     pub(crate) async fn start(&self) -> Result<ClientSession> {
         let mut session = self.link.database.client().start_session().await.map_err(failed)?;
         self.announce(&session).await?;
@@ -37,6 +37,25 @@ impl MongoStore {
 
     pub(crate) async fn transaction(&self) -> Result<Link> {
         Ok(self.link.within(self.start().await?))
+    }
+
+    /// Runs `work` in a transaction, and again if that has met another one.
+    pub(crate) async fn atomically<T, F: Future<Output = Result<T>>>(
+        &self,
+        work: impl Fn(Link) -> F,
+    ) -> Result<T> {
+        with_timeout(self.link.long_timeout, async {
+            loop {
+                let transaction = self.transaction().await?;
+                match work(transaction.clone()).await {
+                    Ok(output) => return transaction.commit().await.map(|()| output),
+                    Err(error) if has_code(&error, WRITE_CONFLICT) => _ = transaction.abort().await,
+                    Err(error) => return Err(error),
+                }
+                tokio::time::sleep(PAUSE_AFTER_CONFLICT).await;
+            }
+        })
+        .await
     }
 
     async fn update_in(
@@ -75,25 +94,58 @@ impl Transactions<Mongo> for MongoStore {
 
     async fn begin(&self, begin: Begin) -> Result<(ClientSession, Option<Permit>)> {
         match begin.statement {
-            Some(_) => {
-                Err(Error::Refused("MongoDB begins with no statement; start the transaction yourself, and `adopt` its session".into()))
-            }
+            Some(_) => Err(Error::refused(
+                RejectionKind::Unsupported,
+                "MongoDB begins with no statement; start the transaction yourself, and `adopt` its session",
+            )),
             None => Ok((self.start().await?, None)),
         }
     }
 
-    async fn insert(&self, session: &mut ClientSession, rows: &[NewRow], _: bool) -> Result<()> {
+    async fn insert(
+        &self,
+        session: &mut ClientSession,
+        events: &[NewEvent],
+        cache: &InterestCache,
+        _: bool,
+    ) -> Result<Arc<Interests>> {
         ensure_open(session).await?;
-        if !rows.is_empty() {
-            let documents = self.numbered(rows).await?;
-            self.link
-                .collection::<Document>(PUBLICATION)
-                .insert_many(documents)
-                .session(session)
-                .await
-                .map_err(failed)?;
+        let mut interests = cache.get();
+        if events.is_empty() {
+            return Ok(interests);
         }
-        Ok(())
+        let collection = |name| self.link.collection::<Document>(name);
+        let changed = doc! { "_id": "interests", "revision": { "$ne": interests.revision } };
+        if let Some(state) =
+            collection(STATE).find_one(changed).session(&mut *session).await.map_err(failed)?
+        {
+            interests = cache.set(state.get_str("value").unwrap_or_default())?;
+        }
+
+        let count = events.iter().map(|event| interests.rows(event).count()).sum();
+        let [first_event, first_row] = self.ids.draw(&self.link, events.len(), count).await?;
+        let (mut stored, mut rows) = (Vec::new(), Vec::new());
+        for (position, event) in (first_event..).zip(events) {
+            let document = row::event(position, event);
+            for it in interests.rows(event) {
+                let id = first_row + rows.len() as i64;
+                let mut row =
+                    row::delivery(id, &document, it.listener, it.lane, it.ordering_key.is_some());
+                row.insert("decided", it.decided);
+                rows.push(row);
+            }
+            stored.push(document);
+        }
+        for (name, documents) in [(EVENT, stored), (DELIVERY, rows)] {
+            if !documents.is_empty() {
+                collection(name)
+                    .insert_many(documents)
+                    .session(&mut *session)
+                    .await
+                    .map_err(failed)?;
+            }
+        }
+        Ok(interests)
     }
 
     async fn remember_in(

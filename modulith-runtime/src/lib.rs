@@ -23,13 +23,14 @@ pub mod transport;
 
 pub use app::{Builder, Drained, Modulith, Registry};
 pub use delivery::SubscriptionCounts;
-pub use event::{Event, Serializer};
+pub use event::{AnyEvent, Event, Serializer};
 pub use fault::{HandlerError, permanent, retry_after};
 pub use handler::{Delivery, State};
 pub use module::Module;
 pub use modulith_core::clock::{Clock, ManualClock};
 pub use modulith_core::{
-    BoxError, CompletionMode, Config, Error, Externalize, Metadata, Result, Role, Staleness, limits,
+    BoxError, CompletionMode, Config, Error, Externalize, Metadata, Rejection, RejectionKind,
+    Result, Role, Staleness, limits,
 };
 use modulith_core::{clock, timeout};
 #[cfg(all(feature = "sea-orm", feature = "sql"))]
@@ -51,12 +52,11 @@ pub mod __private {
     pub use crate::event::{
         Address, AvroEncoding, AvroSchema, ContractDef, Described, DisplayKey, EventDef,
         Externalized, FromField, Json, Key, Outbound, Readable, Undescribed, Writable, address_of,
-        map_contract,
+        map_contract, read_erased,
     };
     pub use crate::handler::{
         Body, Call, HandlerDef, HandlerResult, Input, ListenerDef, Need, OneBody, Options, Param,
         ReadableMessage, SubscriberDef, SubscriptionOptions, holds,
     };
     pub use crate::module::ModuleDef;
-    pub use crate::publish::Journal;
 }

@@ -27,6 +27,12 @@ pub struct Migration {
     pub is_breaking: bool,
 }
 
+impl Migration {
+    pub const fn breaking(script: &'static str) -> Self {
+        Self { script, is_breaking: true }
+    }
+}
+
 /// The defaults are standard SQL.
 #[async_trait]
 pub trait Dialect: Send + Sync + 'static {
@@ -36,11 +42,17 @@ pub trait Dialect: Send + Sync + 'static {
     const MIGRATIONS: &[Migration];
     /// What to cast a number to.
     const INTEGER: &str = "BIGINT";
+    /// What to cast a date to.
+    const DATE: &str;
+    /// What makes a SELECT lock its rows.
+    const FOR_UPDATE: &str = "FOR UPDATE";
+    /// The function that gives the place of its second text in its first, or 0.
+    const FIND: &str = "instr";
 
     /// Whether `column` is among the ids in `parameter`.
     fn among(column: &str, parameter: &str) -> String;
 
-    /// Whether the row's key is `parameter`, in a form that the index of all keys serves.
+    /// Whether the event's key is `parameter`, in a form that the index of all keys serves.
     fn has_key(parameter: &str) -> String {
         format!("ordering_key = {parameter}")
     }
@@ -64,6 +76,12 @@ pub trait Dialect: Send + Sync + 'static {
     fn offered(column: &str) -> String {
         format!("excluded.{column}")
     }
+
+    /// A table `item` of rows with three numbers each, and the expressions for those.
+    fn triples(statement: &mut Statement, rows: Vec<[i64; 3]>) -> (String, [String; 3]);
+
+    /// See [`Events::wait_for_older_transactions`](modulith_core::store::Events::wait_for_older_transactions).
+    async fn wait_for_older_transactions(&self, tables: &Tables) -> Result<()>;
 
     /// The listeners that have incomplete rows.
     async fn listeners_with_rows(&self, tables: &Tables) -> Result<Vec<String>>;
@@ -110,6 +128,11 @@ impl<R: Columns> Written<R> {
     /// The number that the statement gave, or else how many rows it changed.
     pub(crate) fn count(&self) -> Result<u64> {
         self.rows.first().map_or(Ok(self.changed), |row| row.total(0))
+    }
+
+    /// The first column of the first row.
+    pub(crate) fn text(&self) -> Result<Option<String>> {
+        self.rows.first().map_or(Ok(None), |row| row.optional_text(0))
     }
 }
 

@@ -1,7 +1,7 @@
 //! What every dialect's inbox has in common.
 
 use modulith_core::Result;
-use modulith_core::store::{Failure, Forget, InboxRecords, NewRow, Seen};
+use modulith_core::store::{Failure, Forget, InboxRecords, Lane, NewEvent, Seen};
 
 use crate::Tables;
 use crate::statement::{Columns, Statement};
@@ -18,31 +18,44 @@ pub(crate) fn seen(rows: &[impl Columns]) -> Result<Seen> {
     Ok(seen)
 }
 
-/// Inserts `row` as abandoned, unless the inbox has the record in `once`.
+/// Inserts `message` with an abandoned row, unless the inbox has the record in `once`.
 pub(crate) fn abandoning(
     tables: &Tables,
-    row: &NewRow,
+    message: &NewEvent,
     failure: &Failure,
     once: &InboxRecords,
-) -> Statement {
-    let sql = format!(
-        "INSERT INTO {} (event_id, listener_id, event_type, ordering_key, lane, serialized_event, metadata, \
-             publication_date, last_error, completion_attempts, failures, ordered, status, waits_for) \
-             SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, FALSE, 'ABANDONED', 'OPERATOR' \
-             FROM (SELECT 1) AS one WHERE NOT EXISTS (SELECT 1 FROM {} WHERE subscriber = $11 AND message_key = $12)",
-        tables.publication, tables.inbox,
-    );
-
-    (Statement::new(sql).bind(row.event_id).bind(&*row.listener).bind(&*row.event_type))
-        .bind(row.key.as_deref())
-        .bind(row.lane.index())
-        .bind(&*row.payload)
-        .bind(row.metadata.as_deref())
-        .bind(row.published_at)
-        .bind(&*failure.reason)
-        .bind(i64::from(failure.attempts))
-        .bind(&*once.subscriber)
-        .bind(once.messages.first().map(|(key, _)| key.as_str()))
+) -> [Statement; 2] {
+    let Tables { event, delivery, inbox, .. } = tables;
+    let is_new =
+        format!("NOT EXISTS (SELECT 1 FROM {inbox} WHERE subscriber = $1 AND message_key = $2)");
+    let about_it = |sql| {
+        (Statement::new(sql).bind(&*once.subscriber))
+            .bind(once.messages.first().map(|(key, _)| key.as_str()))
+            .bind(message.event_id)
+            .bind(&*message.event_type)
+            .bind(&*message.payload)
+            .bind(message.published_at)
+    };
+    let store = about_it(format!(
+        "INSERT INTO {event} (kind, event_id, event_type, serialized_event, publication_date, ordering_key, \
+         metadata, correlation_id) SELECT 'MESSAGE', $3, $4, $5, $6, $7, $8, $9 FROM (SELECT 1) AS one WHERE {is_new}"
+    ));
+    let abandon = about_it(format!(
+        "INSERT INTO {delivery} (event, event_id, publication_date, listener_id, lane, last_error, \
+         completion_attempts, failures, decided, status, waits_for) \
+         SELECT (SELECT max(id + 0) FROM {event} WHERE event_id = $3 AND kind = 'MESSAGE' AND event_type = $4 \
+         AND serialized_event = $5), $3, $6, $7, $8, $9, $10, $10, TRUE, 'ABANDONED', 'OPERATOR' \
+         FROM (SELECT 1) AS one WHERE {is_new}"
+    ));
+    [
+        store
+            .bind(message.key.as_deref())
+            .bind(message.metadata.as_deref())
+            .bind(message.correlation_id),
+        (abandon.bind(&*once.listener).bind(Lane::of(None, message.event_id).index()))
+            .bind(&*failure.reason)
+            .bind(i64::from(failure.attempts)),
+    ]
 }
 
 /// The condition that a record is among `which`.

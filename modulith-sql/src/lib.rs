@@ -13,7 +13,9 @@
 #[cfg(any(feature = "postgres", feature = "mysql"))]
 mod connections;
 mod dialect;
+mod events;
 mod inbox;
+mod insert;
 mod migrations;
 #[cfg(feature = "mysql")]
 mod mysql;
@@ -26,6 +28,7 @@ mod rows;
 mod samples;
 #[cfg(feature = "sea-orm")]
 pub mod sea_orm;
+mod selection;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod statement;
@@ -53,16 +56,18 @@ pub trait Backend: Database {
 pub struct SqlStore<D> {
     dialect: D,
     tables: Located,
+    lease: Duration,
     /// Where transactions begin, if the application uses SeaORM.
     #[cfg(feature = "sea-orm")]
     orm: ::sea_orm::DatabaseConnection,
 }
 
 impl<D> SqlStore<D> {
-    fn new(dialect: D, tables: Tables) -> Self {
+    fn new(dialect: D, tables: Tables, config: &Config) -> Self {
         Self {
             dialect,
             tables: Located::new(tables),
+            lease: config.lease,
             #[cfg(feature = "sea-orm")]
             orm: Default::default(),
         }

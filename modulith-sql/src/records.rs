@@ -4,173 +4,90 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use async_trait::async_trait;
-use modulith_core::store::{
-    Change, Lane, Lanes, ListenerRecord, Records, SUMMARY_CHARS, Scope, Selection, TOPIC_LISTENER,
-};
-use modulith_core::{Metadata, Publication, Result, Status};
+use modulith_core::store::{Change, Detail, Lanes, ListenerRecord, Listing, Records, Selection};
+use modulith_core::{Metadata, Publication, Result};
 use uuid::Uuid;
 
-use crate::rows::lane;
-use crate::statement::{Columns, Statement, Value, unexpected};
-use crate::{Access, Dialect, SqlStore};
-
-const FACTS: &str = "id, event_id, listener_id, event_type, ordering_key, status, waits_for, publication_date, \
-     completion_date, completion_attempts, last_resubmission_date, next_attempt_date";
-
-impl<D: Dialect> SqlStore<D> {
-    /// A query for `columns` of the selected rows, in the archive too. `rest` follows the conditions.
-    fn selected(
-        &self,
-        statement: &mut Statement,
-        selection: &Selection,
-        columns: &str,
-        rest: &str,
-    ) -> String {
-        let mut conditions = conditions::<D>(statement, selection);
-        for listener in selection.new_to.iter().map(|id| statement.parameter(id.as_str())) {
-            conditions.extend([&self.tables.publication, &self.tables.archive].map(|table| {
-                format!(
-                    "NOT EXISTS (SELECT 1 FROM {table} AS theirs WHERE theirs.event_id = own.event_id \
-                     AND theirs.event_type = own.event_type AND theirs.listener_id = {listener})"
-                )
-            }));
-        }
-        let conditions = conditions.join(" AND ");
-        let from = |table| {
-            format!(
-                "SELECT * FROM (SELECT {columns} FROM {table} AS own WHERE {conditions} {rest}) AS part"
-            )
-        };
-        match selection.scope {
-            Scope::Incomplete => from(&self.tables.publication),
-            _ => format!(
-                "{} UNION ALL {}",
-                from(&self.tables.publication),
-                from(&self.tables.archive)
-            ),
-        }
-    }
-
-    async fn page(
-        &self,
-        selection: &Selection,
-        columns: &str,
-        after: i64,
-        limit: usize,
-    ) -> Result<Vec<D::Row>> {
-        let mut statement = Statement::default().bind(after).bind(limit);
-        let parts =
-            self.selected(&mut statement, selection, columns, "AND id > $1 ORDER BY id LIMIT $2");
-        statement.sql = format!("{parts} ORDER BY id LIMIT $2");
-        self.dialect.query(Access::Operator, statement).await
-    }
-}
+use crate::events::cut;
+use crate::rows::{finishing, lane};
+use crate::selection::selected;
+use crate::statement::{Columns, Statement, unexpected};
+use crate::{Access, Dialect, SqlStore, Tables};
 
 #[async_trait]
 impl<D: Dialect> Records for SqlStore<D> {
-    async fn list(
-        &self,
-        selection: &Selection,
-        after: i64,
-        limit: usize,
-    ) -> Result<Vec<Publication>> {
-        let columns = format!("{FACTS}, serialized_event, last_error, metadata");
-        self.page(selection, &columns, after, limit).await?.iter().map(publication).collect()
-    }
-
-    async fn summaries(&self, selection: &Selection, limit: usize) -> Result<Vec<Publication>> {
-        let columns = format!(
-            "{FACTS}, substr(serialized_event, 1, {SUMMARY_CHARS}) AS payload, \
-             substr(last_error, 1, {SUMMARY_CHARS}) AS error, substr(metadata, 1, 0) AS no_metadata"
-        );
-        let is_failed = |status: &Status| matches!(status, Status::Failed | Status::Abandoned);
-        let failed =
-            selection.statuses.as_ref().filter(|all| !all.is_empty() && all.iter().all(is_failed));
-        let also = failed.map_or("TRUE".into(), |statuses| D::is_failed(statuses));
+    async fn list(&self, selection: &Selection, listing: Listing) -> Result<Vec<Publication>> {
+        let Listing { detail, newest_first, limit } = listing;
+        let order = if newest_first { "ORDER BY own.id DESC" } else { "ORDER BY own.id" };
+        let columns = |state: &str| {
+            format!(
+                "id, event, listener_id, status, publication_date, completion_attempts, last_resubmission_date, \
+                 next_attempt_date, {} AS error, {state}",
+                cut("last_error", detail)
+            )
+        };
+        let incomplete =
+            columns(&format!("waits_for, CAST(NULL AS {}) AS completion_date", D::DATE));
+        let finished = columns("NULL AS waits_for, completion_date");
         let mut statement = Statement::default().bind(limit);
-        let rest = format!("AND {also} ORDER BY id DESC LIMIT $1");
-        let parts = self.selected(&mut statement, selection, &columns, &rest);
-        statement.sql = format!("{parts} ORDER BY id DESC LIMIT $1");
+        let (columns, first) = ([&*incomplete, &finished], format!("{order} LIMIT $1"));
+        let Some(rows) = selected::<D>(&self.tables, &mut statement, selection, columns, &first)
+        else {
+            return Ok(Vec::new());
+        };
+        statement.sql = format!(
+            "SELECT own.*, event_id, event_type, ordering_key, {}, {} FROM (SELECT * FROM ({rows}) AS own {first}) AS own \
+             LEFT JOIN {} AS its ON its.id = own.event {order}",
+            cut("serialized_event", detail),
+            if detail == Detail::Whole { "metadata" } else { "NULL" },
+            self.tables.event
+        );
         self.dialect.query(Access::Operator, statement).await?.iter().map(publication).collect()
-    }
-
-    async fn list_ids(&self, selection: &Selection, after: i64, limit: usize) -> Result<Vec<i64>> {
-        self.page(selection, "id", after, limit).await?.iter().map(|row| row.int(0)).collect()
     }
 
     async fn count(&self, selection: &Selection) -> Result<u64> {
         let mut statement = Statement::default();
-        statement.sql = self.selected(&mut statement, selection, "count(*)", "");
-        let counts = self.dialect.query(Access::Operator, statement).await?;
+        let Some(sql) = selected::<D>(&self.tables, &mut statement, selection, ["count(*)"; 2], "")
+        else {
+            return Ok(0);
+        };
+        let counts = self.dialect.query(Access::Operator, Statement { sql, ..statement }).await?;
         counts.iter().map(|row| row.total(0)).sum()
     }
 
     async fn change(&self, ids: &[i64], change: Change<'_>, now: SystemTime) -> Result<u64> {
-        let (table, among) = (&self.tables.publication, D::among("id", "$1"));
-        let on_ids = |sql| Statement::new(sql).bind(ids);
-        let update = |set: &str, only| {
-            on_ids(format!(
-                "UPDATE {table} SET {set} WHERE {among} AND completion_date IS NULL {only}"
-            ))
-        };
+        let Tables { delivery, completion, listener, .. } = &*self.tables;
+        let (among, on_ids) = (D::among("id", "$1"), |sql| Statement::new(sql).bind(ids));
         let statements = match change {
             Change::Resubmit => vec![
-                update(
-                    "status = 'RESUBMITTED', waits_for = NULL, next_attempt_date = NULL, failures = 0, \
-                     crashes = 0, first_failure_date = NULL, last_resubmission_date = $2, requeued = TRUE",
-                    "AND status <> 'PUBLISHED' AND coalesce(waits_for, '') IN ('TIME', 'OPERATOR')",
-                )
+                on_ids(format!(
+                    "UPDATE {delivery} SET status = 'RESUBMITTED', waits_for = NULL, next_attempt_date = NULL, \
+                     failures = 0, crashes = 0, first_failure_date = NULL, last_resubmission_date = $2, \
+                     requeued = TRUE WHERE {among} AND coalesce(waits_for, '') IN ('TIME', 'OPERATOR')"
+                ))
                 .bind(now),
             ],
-            Change::Discard(reason) => vec![
-                on_ids(format!(
-                    "UPDATE {} SET revision = revision + 1 WHERE id IN (SELECT listener_id FROM {table} WHERE {among})",
-                    self.tables.listener
-                )),
-                update(
-                    &format!(
-                        "status = 'DISCARDED', waits_for = NULL, completion_date = $2, last_error = coalesce({}, $3)",
-                        D::concat(&["$3", "'; last error: '", "last_error"])
-                    ),
-                    "",
-                )
-                .bind(now)
-                .bind(&*format!("discarded: {reason}")),
-            ],
-            Change::Reassign(listener) => vec![update("listener_id = $2, requeued = TRUE", "").bind(listener)],
-            Change::Purge => {
-                let mut purged = 0;
-                for table in [table, &self.tables.archive] {
-                    let delete = on_ids(format!("DELETE FROM {table} WHERE {among} AND completion_date IS NOT NULL"));
-                    purged += self.dialect.write(Access::Operator, vec![delete]).await?.changed;
-                }
-                return Ok(purged);
+            Change::Discard(reason) => {
+                let revise = format!(
+                    "UPDATE {listener} SET revision = revision + 1 \
+                     WHERE id IN (SELECT listener_id FROM {delivery} WHERE {among})"
+                );
+                let keep = format!(
+                    "INSERT {} completion_attempts, coalesce({}, $3), 'DISCARDED', $2, FALSE FROM {delivery} WHERE {among} {}",
+                    finishing(&self.tables),
+                    D::concat(&["$3", "'; last error: '", "last_error"]),
+                    D::FOR_UPDATE
+                );
+                let keep = on_ids(keep).bind(now).bind(&*format!("discarded: {reason}"));
+                vec![on_ids(revise), keep, on_ids(format!("DELETE FROM {delivery} WHERE {among}"))]
             }
+            Change::Reassign(heir) => {
+                let sql = format!("UPDATE {delivery} SET listener_id = $2, requeued = TRUE WHERE {among}");
+                vec![on_ids(sql).bind(heir)]
+            }
+            Change::Purge => vec![on_ids(format!("DELETE FROM {completion} WHERE {among}"))],
         };
         Ok(self.dialect.write(Access::Operator, statements).await?.changed)
-    }
-
-    async fn replay(
-        &self,
-        selection: &Selection,
-        to: Option<&str>,
-        now: SystemTime,
-    ) -> Result<u64> {
-        let mut statement = Statement::default().bind(now).bind(to);
-        let copied = "event_id, event_type, ordering_key, serialized_event, metadata";
-        let selected =
-            self.selected(&mut statement, selection, &format!("id, listener_id, {copied}"), "");
-        // An event has a row for each listener and for each earlier replay; one copy is enough.
-        statement.sql = format!(
-            "INSERT INTO {} (listener_id, {copied}, publication_date, requeued, ordered, lane) \
-             SELECT coalesce($2, listener_id), {copied}, $1, TRUE, FALSE, id % {} FROM (SELECT *, row_number() OVER \
-             (PARTITION BY event_id, event_type, coalesce($2, listener_id), \
-             CASE WHEN listener_id LIKE '{TOPIC_LISTENER}%' THEN metadata END ORDER BY id) AS copy \
-             FROM ({selected}) AS selected) AS numbered WHERE copy = 1 ORDER BY id",
-            self.tables.publication,
-            Lane::COUNT
-        );
-        Ok(self.dialect.write(Access::Operator, vec![statement]).await?.changed)
     }
 
     async fn listeners(&self) -> Result<Vec<ListenerRecord>> {
@@ -180,7 +97,7 @@ impl<D: Dialect> Records for SqlStore<D> {
         }
         let table = &self.tables.listener;
         let sql = format!(
-            "SELECT id, profile, paused, calendar, last_start = \
+            "SELECT id, profile, paused, calendar, backfill, last_start = \
              (SELECT last_start FROM {table} ORDER BY last_start DESC LIMIT 1) FROM {table}"
         );
         for row in self.dialect.query(Access::Direct, Statement::new(sql)).await? {
@@ -190,7 +107,8 @@ impl<D: Dialect> Records for SqlStore<D> {
                     .map_err(|_| unexpected("broken JSON", 1))?,
                 paused: row.flag(2)?,
                 calendar: row.text(3)?,
-                in_latest_start: row.flag(4)?,
+                backfill: row.optional_text(4)?,
+                in_latest_start: row.flag(5)?,
             };
             listeners.insert(record.id.clone(), record);
         }
@@ -221,81 +139,22 @@ impl<D: Dialect> Records for SqlStore<D> {
     }
 }
 
-fn conditions<D: Dialect>(statement: &mut Statement, selection: &Selection) -> Vec<String> {
-    let Selection { scope, statuses, ids, listeners, event_types, event_id, key, stale, .. } =
-        selection;
-    let mut conditions = vec![String::from(match scope {
-        Scope::All => "TRUE",
-        Scope::Incomplete => "completion_date IS NULL",
-        Scope::Finished => "completion_date IS NOT NULL",
-    })];
-    conditions.extend(ids.as_deref().map(|ids| D::among("id", &statement.parameter(ids))));
-
-    let statuses =
-        statuses.as_ref().map(|statuses| statuses.iter().map(Status::to_string).collect());
-    for (column, allowed) in
-        [("status", &statuses), ("listener_id", listeners), ("event_type", event_types)]
-    {
-        if let Some(allowed) = allowed {
-            let parameters =
-                Vec::from_iter(allowed.iter().map(|text| statement.parameter(text.as_str())));
-            conditions.push(match parameters.is_empty() {
-                true => "FALSE".into(),
-                false => format!("{column} IN ({})", parameters.join(", ")),
-            });
-        }
-    }
-
-    for (comparison, value) in [
-        ("event_id =", event_id.map(Value::from)),
-        ("id >=", selection.from_id.map(Value::from)),
-        ("id <=", selection.until_id.map(Value::from)),
-        ("publication_date >=", selection.published_from.map(Value::from)),
-        ("publication_date <=", selection.published_until.map(Value::from)),
-        ("completion_date <=", selection.finished_until.map(Value::from)),
-    ] {
-        conditions
-            .extend(value.map(|value| format!("{comparison} {}", statement.parameter(value))));
-    }
-
-    conditions.extend(key.as_deref().map(|key| D::has_key(&statement.parameter(key))));
-    for pattern in &selection.errors {
-        let literal = pattern.replace('!', "!!").replace('%', "!%").replace('_', "!_");
-        let pattern = statement.parameter(&*literal.replace('*', "%"));
-        conditions.push(format!("lower(last_error) LIKE lower({pattern}) ESCAPE '!'"));
-    }
-
-    if let Some(limits) = stale {
-        let mut any = String::from("FALSE");
-        for &(status, cutoff) in limits {
-            let since = match status {
-                Status::Processing => "processing_date",
-                Status::Resubmitted => "last_resubmission_date",
-                _ => "coalesce(next_attempt_date, publication_date)",
-            };
-            any +=
-                &format!(" OR status = '{status}' AND {since} <= {}", statement.parameter(cutoff));
-        }
-        conditions.push(format!("({any})"));
-    }
-    conditions
-}
-
 fn publication(row: &impl Columns) -> Result<Publication> {
-    let status = row.text(5)?;
-    let mut it = Publication::new(row.int(0)?, row.uuid(1)?, row.date(7)?);
+    let status = row.text(3)?;
+    let mut it = Publication::new(row.int(0)?, row.uuid(11)?, row.date(4)?);
+    it.position = row.int(1)?;
     it.listener_id = row.text(2)?;
-    it.event_type = row.text(3)?;
-    it.ordering_key = row.optional_text(4)?;
-    it.status = status.parse().map_err(|_| unexpected(format_args!("the status {status:?}"), 5))?;
-    it.parked = row.stored_text(6)? == Some("KEY");
-    it.completion_date = row.optional_date(8)?;
-    it.completion_attempts = row.count(9)?;
-    it.last_resubmission_date = row.optional_date(10)?;
-    it.next_attempt_date = row.optional_date(11)?;
-    it.serialized_event = row.text(12)?;
-    it.last_error = row.optional_text(13)?;
+    it.status = status.parse().map_err(|_| unexpected(format_args!("the status {status:?}"), 3))?;
+    it.completion_attempts = row.count(5)?;
+    it.last_resubmission_date = row.optional_date(6)?;
+    it.next_attempt_date = row.optional_date(7)?;
+    it.last_error = row.optional_text(8)?;
+    it.parked = row.stored_text(9)? == Some("KEY");
+    it.completion_date = row.optional_date(10)?;
+    it.event_type = row.text(12)?;
+    it.ordering_key = row.optional_text(13)?;
+    it.serialized_event = row.optional_text(14)?.unwrap_or_default();
     // A row whose metadata is broken must still be listed, so that it can be dealt with.
-    it.metadata = Metadata::read(row.stored_text(14)?).unwrap_or_default();
+    it.metadata = Metadata::read(row.stored_text(15)?).unwrap_or_default();
     Ok(it)
 }

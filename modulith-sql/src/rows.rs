@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use modulith_core::store::{
-    Claim, Epoch, Failure, Lane, Lanes, Member, Place, Retry, Row, Waiting,
+    Claim, Completion, Epoch, EventKind, Failure, Lane, Lanes, Member, Place, Retry, Row, RowId,
+    Waiting,
 };
-use modulith_core::{Result, clock};
+use modulith_core::{CompletionMode, Result, clock};
 
 use crate::statement::{Columns, unexpected};
+use crate::{Dialect, Statement, Tables};
 
 pub(crate) const IS_FAILED: &str = "status IN ('FAILED', 'ABANDONED')";
 
@@ -24,6 +26,38 @@ pub(crate) const MARK: &str =
 pub(crate) const UNMARK: &str = "completion_attempts = completion_attempts - 1, status = CASE \
     WHEN failures + crashes > 0 THEN 'FAILED' WHEN last_resubmission_date IS NULL THEN 'PUBLISHED' \
     ELSE 'RESUBMITTED' END";
+
+/// Follows the verb of the statement that keeps deliveries as finished. What follows selects each one's
+/// `completion_attempts`, `last_error`, `status`, `completion_date` and `archived`.
+pub(crate) fn finishing(tables: &Tables) -> String {
+    let kept =
+        "id, event, listener_id, publication_date, next_attempt_date, last_resubmission_date";
+    format!(
+        "INTO {} ({kept}, completion_attempts, last_error, status, completion_date, archived) \
+         SELECT {kept},",
+        tables.completion
+    )
+}
+
+/// Completes rows where no function does. `source` names them, from after FROM, and `delete` begins
+/// the statement that deletes from there.
+pub(crate) fn completing<D: Dialect>(
+    tables: &Tables,
+    (delete, source): (&str, &str),
+    rows: &[RowId],
+    Completion { mode, now, .. }: Completion<'_>,
+) -> Vec<Statement> {
+    // A completion is there already if a trigger has kept its delivery from being deleted.
+    let keep = format!(
+        "REPLACE {} completion_attempts + (status <> 'PROCESSING'), last_error, 'COMPLETED', $3, {} FROM {source} {}",
+        finishing(tables),
+        mode == CompletionMode::Archive,
+        D::FOR_UPDATE
+    );
+    let keep = (mode != CompletionMode::Delete).then_some(keep);
+    let statements = keep.into_iter().chain([format!("{delete} FROM {source}")]);
+    statements.map(|sql| Statement::new(sql).bind_rows(rows).bind(now)).collect()
+}
 
 /// A failed row's `status`, `waits_for` and `next_attempt_date`.
 pub(crate) fn waits_after(
@@ -41,43 +75,59 @@ pub(crate) fn lane(row: &impl Columns, index: usize) -> Result<Lane> {
     Ok(Lane::new(row.count(index)?.into()))
 }
 
+/// From the columns of PostgreSQL's `modulith_read`, and then the server's epoch.
 pub(crate) fn ready_row(row: &impl Columns) -> Result<Row> {
+    let position = row.int(1)?;
+    let first = |index| row.int(index).map(|first| (first > 0).then_some(first));
     Ok(Row {
         id: row.int(0)?,
-        epoch: Epoch(row.int(13)?),
-        lane: lane(row, 1)?,
-        event_id: row.uuid(2)?,
-        event_type: row.text(3)?,
-        key: row.optional_text(4)?,
-        payload: row.text(5)?,
-        metadata: row.optional_text(6)?,
-        published_at: row.date(7)?,
-        started: row.flag(8)?,
-        attempts: row.count(9)?,
-        failures: row.count(10)?,
-        crashes: row.count(11)?,
-        place: match row.stored_text(12)? {
-            None => Place::Unordered,
-            Some("clear") => Place::Clear,
-            Some("ahead") => Place::AheadOfParked,
-            Some(_) => Place::Blocked,
+        position,
+        lane: lane(row, 2)?,
+        event_id: row.uuid(3)?,
+        kind: EventKind::stored_as(row.stored_text(4)?.unwrap_or_default()),
+        event_type: row.text(5)?,
+        key: row.optional_text(6)?,
+        payload: row.text(7)?,
+        metadata: row.optional_text(8)?,
+        published_at: row.date(9)?,
+        decided: row.flag(10)?,
+        started: row.flag(11)?,
+        attempts: row.count(12)?,
+        failures: row.count(13)?,
+        crashes: row.count(14)?,
+        place: match row.flag(15)? {
+            true => Place::of(position, first(16)?, first(17)?),
+            false => Place::Unordered,
         },
+        epoch: Epoch { revision: row.int(18)?, server: row.int(19)? },
     })
 }
 
 pub(crate) fn waiting(row: &impl Columns) -> Result<Waiting> {
+    let earlier = |one, other| -> Result<_> {
+        Ok(row.optional_date(one)?.into_iter().chain(row.optional_date(other)?).min())
+    };
     Ok(Waiting {
         listener: row.text(0)?,
         ready: row.total(1)?,
         timed: row.total(2)?,
-        parked: row.total(3)?,
-        abandoned: row.total(4)?,
-        failed: row.total(5)?,
-        blocking: row.total(6)?,
-        next_due: row.optional_date(7)?,
-        failing_since: row.optional_date(8)?.into_iter().chain(row.optional_date(9)?).min(),
-        first_ready: Some(row.int(10)?).zip(row.optional_date(11)?),
+        delayed: row.total(3)?,
+        parked: row.total(4)?,
+        abandoned: row.total(5)?,
+        failed: row.total(6)?,
+        blocking: row.total(7)?,
+        next_due: earlier(8, 9)?,
+        failing_since: earlier(10, 11)?,
+        first_ready: Some(row.int(12)?).zip(row.optional_date(13)?),
     })
+}
+
+/// A subquery for when the first delayed event is due.
+pub(crate) fn next_release(tables: &Tables) -> String {
+    format!(
+        "(SELECT due_date FROM {} WHERE due_date IS NOT NULL ORDER BY due_date LIMIT 1)",
+        tables.event
+    )
 }
 
 pub(crate) fn member(row: &impl Columns) -> Result<Member> {

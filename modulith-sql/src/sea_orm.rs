@@ -2,10 +2,11 @@
 
 use std::marker::PhantomData;
 use std::ops::Deref;
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use modulith_core::store::{Begin, NewRow};
-use modulith_core::{Config, Error, Result};
+use modulith_core::store::{Begin, InterestCache, Interests, NewEvent};
+use modulith_core::{Config, Error, RejectionKind, Result};
 use sea_orm::{
     ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, SqliteTransactionMode,
     TransactionOptions, TransactionTrait,
@@ -109,9 +110,9 @@ impl<DB: OrmBackend> Driver for SeaOrm<DB> {
 
     async fn begin(store: &SqlStore<DB::Dialect>, begin: Begin) -> Result<DatabaseTransaction> {
         if begin.statement.is_some() {
-            return Err(Error::Refused(
-                "SeaORM begins with no statement; use its `begin_with_config`, and `adopt` that"
-                    .into(),
+            return Err(Error::refused(
+                RejectionKind::Unsupported,
+                "SeaORM begins with no statement; use its `begin_with_config`, and `adopt` that",
             ));
         }
         let immediate = Some(SqliteTransactionMode::Immediate);
@@ -133,9 +134,10 @@ impl<DB: OrmBackend> Driver for SeaOrm<DB> {
 pub async fn insert_shared<D: InTransaction>(
     store: &SqlStore<D>,
     transaction: &DatabaseTransaction,
-    rows: &[NewRow],
-) -> Result<()> {
-    store.dialect.insert(&store.tables, &mut Shared(transaction), rows).await
+    events: &[NewEvent],
+    cache: &InterestCache,
+) -> Result<Arc<Interests>> {
+    store.dialect.insert(&store.tables, &mut Shared(transaction), events, cache).await
 }
 
 #[async_trait]
@@ -146,6 +148,14 @@ impl Session for DatabaseTransaction {
 
     async fn change(&mut self, statement: Statement) -> Result<u64> {
         Shared(self).change(statement).await
+    }
+
+    async fn insert(&mut self, statement: Statement) -> Result<i64> {
+        Shared(self).insert(statement).await
+    }
+
+    async fn text(&mut self, statement: Statement) -> Result<Option<String>> {
+        Shared(self).text(statement).await
     }
 }
 
@@ -158,6 +168,26 @@ impl Session for Shared<'_> {
     }
 
     async fn change(&mut self, statement: Statement) -> Result<u64> {
+        let statement = self.translate(statement);
+        // Such a statement has its values in its text, and would take a place in the cache for nothing.
+        if statement.values.as_ref().is_none_or(|values| values.0.is_empty()) {
+            return self.script(statement.sql).await;
+        }
+        Ok(self.0.execute_raw(statement).await?.rows_affected())
+    }
+
+    async fn insert(&mut self, statement: Statement) -> Result<i64> {
+        Ok(self.0.execute_raw(self.translate(statement)).await?.last_insert_id().cast_signed())
+    }
+
+    async fn text(&mut self, statement: Statement) -> Result<Option<String>> {
+        let row = self.0.query_one_raw(self.translate(statement)).await?;
+        Ok(row.map_or(Ok(None), |row| row.try_get_by_index(0))?)
+    }
+}
+
+impl Shared<'_> {
+    fn translate(&self, statement: Statement) -> sea_orm::Statement {
         let backend = self.0.get_database_backend();
         #[cfg(feature = "mysql")]
         let statement = match backend {
@@ -165,7 +195,7 @@ impl Session for Shared<'_> {
                 Some((sql, texts)) => {
                     Statement { sql, values: texts.into_iter().map(Value::Text).collect() }
                 }
-                None => return self.script(crate::mysql::as_text(&statement)).await,
+                None => Statement::new(crate::mysql::as_text(&statement)),
             },
             _ => statement,
         };
@@ -177,12 +207,11 @@ impl Session for Shared<'_> {
             }),
             _ => statement.sql,
         };
-        let statement = sea_orm::Statement::from_sql_and_values(
+        sea_orm::Statement::from_sql_and_values(
             backend,
             sql,
             statement.values.into_iter().map(plain),
-        );
-        Ok(self.0.execute_raw(statement).await?.rows_affected())
+        )
     }
 }
 
@@ -194,7 +223,7 @@ fn plain(value: Value) -> sea_orm::Value {
         Value::Ints(numbers) => serde_json::Value::from(numbers).to_string().into(),
         Value::Text(text) => text.into(),
         Value::Date(date) => date.map(date_text).into(),
-        Value::Uuid(id) => id.to_string().into(),
+        Value::Uuid(id) => id.map(String::from).into(),
         Value::Uuids(ids) => serde_json::json!(ids).to_string().into(),
     }
 }

@@ -22,7 +22,7 @@ pub enum Value {
     Ints(Vec<i64>),
     Text(Option<String>),
     Date(Option<SystemTime>),
-    Uuid(Uuid),
+    Uuid(Option<Uuid>),
     Uuids(Vec<Uuid>),
 }
 
@@ -45,11 +45,11 @@ impl Statement {
 
     /// The SQL, with what `replacement` gives for each parameter's number and value.
     pub fn substitute(&self, mut replacement: impl FnMut(usize, &Value) -> String) -> String {
-        // The name of a schema may have a `$` too.
+        // The name of a schema may have a `$` too, and so may a JSON path.
         let mut quote = None;
         let mut pieces = self.sql.split(|next| {
             match (quote, next) {
-                (None, '"' | '`') => quote = Some(next),
+                (None, '"' | '`' | '\'') => quote = Some(next),
                 (Some(open), _) if open == next => quote = None,
                 _ => {}
             }
@@ -100,7 +100,8 @@ values_from! {
     text: Option<&str> => Self::Text(text.map(|text| escape(text).into_owned()));
     date: SystemTime => Self::Date(Some(date));
     date: Option<SystemTime> => Self::Date(date);
-    id: Uuid => Self::Uuid(id);
+    id: Uuid => Self::Uuid(Some(id));
+    id: Option<Uuid> => Self::Uuid(id);
 }
 
 /// Reads a row's columns by position. By default a flag is a number, and a date or a UUID is text.

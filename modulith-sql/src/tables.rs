@@ -14,8 +14,12 @@ pub struct Tables {
     pub prefix: String,
     /// Before the name of a table or function.
     pub qualifier: String,
+    /// The view of all rows.
     pub publication: String,
-    pub archive: String,
+    pub event: String,
+    pub delivery: String,
+    pub completion: String,
+    pub state: String,
     pub inbox: String,
     pub listener: String,
     pub instance: String,
@@ -70,7 +74,10 @@ impl Tables {
     fn named(schema: Option<String>, qualifier: String, prefix: String) -> Self {
         Self {
             publication: format!("{qualifier}event_publication"),
-            archive: format!("{qualifier}event_publication_archive"),
+            event: format!("{qualifier}modulith_event"),
+            delivery: format!("{qualifier}modulith_delivery"),
+            completion: format!("{qualifier}modulith_completion"),
+            state: format!("{qualifier}modulith_state"),
             inbox: format!("{qualifier}modulith_inbox"),
             listener: format!("{qualifier}modulith_listener"),
             instance: format!("{qualifier}modulith_instance"),

@@ -1,29 +1,33 @@
 //! The store's work inside the application's transactions, through any driver that can run SQL
 //! there. Only sqlx on PostgreSQL has a faster way of its own.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use modulith_core::store::{
-    Begin, Commit, Completion, Epoch, Fate, HandlerRun, InboxRecords, NewRow, Permit, RowId,
-    Transactions,
+    Begin, Commit, Completion, Epoch, Fate, HandlerRun, InboxRecords, InterestCache, Interests,
+    NewEvent, Permit, RowId, Transactions,
 };
 use modulith_core::{Error, Result};
 
 use crate::{Dialect, SqlStore, Statement, Tables};
 
-/// Inserts come in these sizes only, so that they do not crowd the connection's statement cache.
-const INSERT_SIZES: [usize; 3] = [64, 8, 1];
-/// With one largest event more, that fits MariaDB's default `max_allowed_packet` of 16 MiB.
-const INSERT_BYTES: usize = 4 << 20;
-
-pub(crate) const ROW_VALUES: usize = 10;
-
-/// An open transaction. Both methods say how many rows were changed.
+/// An open transaction.
 #[async_trait]
 pub trait Session: Send {
-    /// Runs statements that have no parameters.
+    /// Runs statements that have no parameters, and says how many rows they changed.
     async fn script(&mut self, sql: String) -> Result<u64>;
 
+    /// Says how many rows it changed.
     async fn change(&mut self, statement: Statement) -> Result<u64>;
+
+    /// Gives the id that the driver reports for an insert. PostgreSQL reports none.
+    async fn insert(&mut self, statement: Statement) -> Result<i64> {
+        self.change(statement).await.map(|_| 0)
+    }
+
+    /// Gives the first column of the first row.
+    async fn text(&mut self, statement: Statement) -> Result<Option<String>>;
 }
 
 /// Begins and ends a library's transactions.
@@ -43,8 +47,6 @@ pub trait Driver: 'static {
 /// What a dialect runs in a [`Session`]. See [`Transactions`] for the promises.
 #[async_trait]
 pub trait InTransaction: Dialect {
-    /// Whether an insert's parameters must be numbered. SQLite prepares `?` much faster.
-    const NUMBERS_PARAMETERS: bool = true;
     const HAS_ONE_WRITER: bool = false;
 
     fn handler_transactions(&self) -> usize;
@@ -64,14 +66,9 @@ pub trait InTransaction: Dialect {
         &self,
         tables: &Tables,
         session: &mut dyn Session,
-        rows: &[NewRow],
-    ) -> Result<()> {
-        Self::ensure_open(session).await?;
-        for part in in_fixed_sizes(rows) {
-            session.change(insertion::<Self>(tables, part)).await?;
-        }
-        Ok(())
-    }
+        events: &[NewEvent],
+        cache: &InterestCache,
+    ) -> Result<Arc<Interests>>;
 
     async fn remember_in(
         &self,
@@ -119,8 +116,14 @@ impl<D: InTransaction, DB: Driver<Dialect = D>> Transactions<DB> for SqlStore<D>
         Ok((transaction, permit))
     }
 
-    async fn insert(&self, session: &mut DB::Connection, rows: &[NewRow], _: bool) -> Result<()> {
-        self.dialect.insert(&self.tables, session, rows).await
+    async fn insert(
+        &self,
+        session: &mut DB::Connection,
+        events: &[NewEvent],
+        cache: &InterestCache,
+        _: bool,
+    ) -> Result<Arc<Interests>> {
+        self.dialect.insert(&self.tables, session, events, cache).await
     }
 
     async fn remember_in(
@@ -191,58 +194,6 @@ pub(crate) async fn change_all(
         }
     }
     Ok(Commit::Done)
-}
-
-pub(crate) fn in_fixed_sizes(rows: &[NewRow]) -> Vec<&[NewRow]> {
-    let mut all = Vec::new();
-    for mut rows in by_size(rows, INSERT_BYTES) {
-        for size in INSERT_SIZES {
-            let parts = rows.chunks_exact(size);
-            rows = parts.remainder();
-            all.extend(parts);
-        }
-    }
-    all
-}
-
-/// Binds the [`ROW_VALUES`] of `row`.
-pub(crate) fn bind_row(statement: Statement, row: &NewRow) -> Statement {
-    (statement.bind(row.event_id).bind(&*row.listener).bind(&*row.event_type))
-        .bind(row.key.as_deref())
-        .bind(row.ordered)
-        .bind(row.lane.index())
-        .bind(&*row.payload)
-        .bind(row.metadata.as_deref())
-        .bind(row.published_at)
-        .bind(row.due)
-}
-
-fn insertion<D: InTransaction + ?Sized>(tables: &Tables, rows: &[NewRow]) -> Statement {
-    const COLUMNS: usize = ROW_VALUES + 1;
-    let parameter = |number| if D::NUMBERS_PARAMETERS { format!("${number}") } else { "?".into() };
-    let tuple = |row| {
-        Vec::from_iter((1..=COLUMNS).map(|column| parameter(row * COLUMNS + column))).join(", ")
-    };
-    let statement = Statement::new(format!(
-        "INSERT INTO {} (event_id, listener_id, event_type, ordering_key, ordered, lane, serialized_event, \
-         metadata, publication_date, next_attempt_date, waits_for) VALUES ({})",
-        tables.publication,
-        Vec::from_iter((0..rows.len()).map(tuple)).join("), (")
-    ));
-    rows.iter()
-        .fold(statement, |statement, row| bind_row(statement, row).bind(row.due.map(|_| "TIME")))
-}
-
-/// Divides `rows` into runs of at most about `bytes`, or of one row.
-pub(crate) fn by_size(rows: &[NewRow], bytes: usize) -> Vec<&[NewRow]> {
-    let mut so_far = 0;
-    let fits = move |last: &NewRow, next: &NewRow| {
-        so_far += last.size();
-        let fits = so_far + next.size() <= bytes;
-        so_far *= usize::from(fits);
-        fits
-    };
-    rows.chunk_by(fits).collect()
 }
 
 pub(crate) fn turning_calendar(tables: &Tables, listener: &str, from: &str, to: &str) -> Statement {

@@ -12,15 +12,12 @@ mod story;
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Deref;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use broker::Broker;
 pub use database::{Cleanup, Server, TestDatabase};
-use modulith_runtime::__private::Journal;
-use modulith_runtime::operations::Publication;
-use modulith_runtime::store::{Records, Selection};
+use modulith_runtime::store::{EventKind, StoredEvent};
 use modulith_runtime::transport::{EVENT_ID, EVENT_TYPE, Message, Transport};
 use modulith_runtime::{BoxError, Clock, Database, Event, ManualClock, Module, Modulith};
 use modulith_util::suggest;
@@ -34,7 +31,6 @@ pub use setup::Setup;
 /// Dropping it stops the application and deletes the database.
 pub struct TestApp<DB: Database> {
     app: Modulith<DB>,
-    journal: Arc<Journal<DB>>,
     clock: ManualClock,
     broker: Broker,
     deadline: Duration,
@@ -71,7 +67,7 @@ impl<DB: Database> TestApp<DB> {
         &self,
         stimulus: impl AsyncFnOnce(&Modulith<DB>) -> Result<T, E>,
     ) -> Scenario<'_, DB, T> {
-        let earlier = self.journal().await.into_iter().map(|entry| entry.id).collect();
+        let earlier = self.journal().await.into_iter().map(|entry| entry.event_id).collect();
         match tokio::time::timeout(self.deadline, stimulus(&self.app)).await {
             Ok(Ok(output)) => Scenario::new(self, earlier, output),
             Ok(Err(error)) => self.fail(format!("the scenario's call failed: {error:?}")).await,
@@ -186,24 +182,24 @@ impl<DB: Database> TestApp<DB> {
         self.broker.fail_next(count);
     }
 
-    async fn journal(&self) -> Vec<Publication> {
-        let entries = self.journal.store.list(&Selection::default(), 0, i32::MAX as usize).await;
+    /// The events that were committed.
+    async fn journal(&self) -> Vec<StoredEvent> {
         let (mut entries, mut seen) =
-            (entries.expect("the test's database failed"), HashSet::new());
+            (self.app.stored_events().await.expect("the test's database failed"), HashSet::new());
         // A time event is published once for each of its listeners.
-        entries.retain(|entry| seen.insert(entry.event_id));
+        entries.retain(|entry| entry.kind != EventKind::Message && seen.insert(entry.event_id));
         entries
     }
 
-    fn json(&self, entry: &Publication) -> String {
+    fn json(&self, entry: &StoredEvent) -> String {
         self.app
             .serializer()
-            .deserialize(&entry.event_type, &entry.serialized_event)
+            .deserialize(&entry.event_type, &entry.payload)
             .expect("the serializer failed")
     }
 
     /// `None` if `entry` is of another type.
-    fn decode<E: Event>(&self, entry: &Publication) -> Option<E> {
+    fn decode<E: Event>(&self, entry: &StoredEvent) -> Option<E> {
         (entry.event_type == E::NAME)
             .then(|| E::JSON.read(&self.json(entry)).expect("two events share a name"))
     }

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use modulith_runtime::{Database, Event};
+use modulith_runtime::{Database, Event, Uuid};
 
 use super::TestApp;
 
@@ -14,12 +14,12 @@ pub struct Scenario<'a, DB: Database, T> {
     pub output: T,
     app: &'a TestApp<DB>,
     /// The journal's entries from before the scenario, and those that it has returned.
-    taken: std::sync::Mutex<HashSet<i64>>,
+    taken: std::sync::Mutex<HashSet<Uuid>>,
     deadline: Duration,
 }
 
 impl<'a, DB: Database, T> Scenario<'a, DB, T> {
-    pub(super) fn new(app: &'a TestApp<DB>, earlier: HashSet<i64>, output: T) -> Self {
+    pub(super) fn new(app: &'a TestApp<DB>, earlier: HashSet<Uuid>, output: T) -> Self {
         Self { output, app, taken: earlier.into(), deadline: app.deadline }
     }
 
@@ -52,7 +52,7 @@ impl<'a, DB: Database, T> Scenario<'a, DB, T> {
         let look = async || {
             let entries = self.app.journal().await;
             let mut taken = self.taken.lock().expect("a condition has panicked");
-            let events = entries.iter().filter_map(|it| Some((it.id, self.app.decode(it)?)));
+            let events = entries.iter().filter_map(|it| Some((it.event_id, self.app.decode(it)?)));
             events
                 .into_iter()
                 .find(|(id, event)| !taken.contains(id) && condition(event) && taken.insert(*id))

@@ -124,11 +124,9 @@ impl<DB: TestDatabase> Setup<DB> {
         for step in steps {
             builder = step(builder).await?;
         }
-        let journal = builder.keep_journal().await?;
         let subscriptions = builder.topology()?.subscriptions;
         Ok(TestApp {
-            app: builder.start().await?,
-            journal,
+            app: builder.for_test().start().await?,
             clock,
             broker,
             deadline,

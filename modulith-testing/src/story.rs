@@ -35,7 +35,7 @@ impl<DB: Database> TestApp<DB> {
             .into_iter()
             .partition(|row| matches!(row.status, Status::Failed | Status::Abandoned));
         let mut text = section("Published", published.collect());
-        let dropped = Vec::from_iter(self.journal.dropped().iter().map(|name| name.to_string()));
+        let dropped = self.dropped_events();
         if !dropped.is_empty() {
             text += &section("Dropped with a transaction that was not committed", dropped);
         }

@@ -145,7 +145,7 @@ async fn a_timeout_also_ends_the_handlers_query() {
 async fn a_table_without_transactions_is_refused_with_the_fix() {
     let db = Fixture::new().await;
     let running = db.start(plain::MODULE, &Probe::default()).await;
-    db.execute("ALTER TABLE event_publication_archive ENGINE = MyISAM").await;
+    db.execute("ALTER TABLE modulith_completion ENGINE = MyISAM").await;
     assert_eq!(running.health().await.status, HealthStatus::Down);
     db.execute(&fix_in(&db.builder(plain::MODULE, &Probe::default()).start().await.unwrap_err()))
         .await;

@@ -321,7 +321,7 @@ async fn a_sequence_whose_ids_do_not_ascend_is_refused_with_the_fix() {
     let (db, probe) = (Fixture::new().await, Probe::default());
     let running = db.start(plain::MODULE, &probe).await;
     for change in ["CACHE 20", "CYCLE", "INCREMENT -1"] {
-        db.execute(&format!("ALTER SEQUENCE event_publication_id_seq {change}")).await;
+        db.execute(&format!("ALTER SEQUENCE modulith_event_id_seq {change}")).await;
         assert_eq!(running.health().await.status, HealthStatus::Down);
         let refusal = db.builder(plain::MODULE, &probe).start().await.unwrap_err();
         db.execute(&fix_in(&refusal)).await;

@@ -126,3 +126,22 @@ async fn each_operators_statement_runs_with_its_own_values() {
     };
     futures_util::future::join_all((0..4).map(operator)).await;
 }
+
+#[apply(scenario)]
+async fn a_new_listener_waits_for_a_transaction_that_began_before_it() {
+    let (db, probe) = (Fixture::new().await, Probe::default());
+    let web = db.publisher(super::suite::interests::web::MODULE).await;
+    let mut older = modulith::store::Transactions::<Db>::begin(&db.store(), Default::default())
+        .await
+        .unwrap()
+        .0;
+    web.publish_in(&mut older, keyed("k", 0)).await.unwrap();
+    let app = db.start(super::suite::history::search::MODULE, &probe).await;
+    publish(&web, [keyed("other", 1)]).await;
+    let is_idle = tokio::time::timeout(ms(1_500), app.wait_until_idle()).await.is_ok();
+    assert!(!is_idle && probe.started().is_empty());
+
+    web.adopt(older).commit().await.unwrap();
+    idle(&app).await;
+    assert_eq!(probe.succeeded_sorted(), [0, 1]);
+}

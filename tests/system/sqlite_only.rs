@@ -95,7 +95,7 @@ async fn a_completion_that_the_database_ignores_is_reported_and_not_taken_for_do
     let builder = db.builder(plain::MODULE, &probe).only_modules([transactional::MODULE]);
     let app = builder.start().await.unwrap();
     db.execute(
-        "CREATE TRIGGER deaf BEFORE UPDATE ON event_publication WHEN new.status = 'COMPLETED' \
+        "CREATE TRIGGER deaf BEFORE DELETE ON modulith_delivery \
          BEGIN SELECT RAISE(IGNORE); END",
     )
     .await;

@@ -10,7 +10,7 @@ use link::{Receiving, Senders};
 use modulith_runtime::transport::{
     Batching, Guarantees, Message, Source, Subscription, Transport, async_trait,
 };
-use modulith_runtime::{BoxError, Error};
+use modulith_runtime::{BoxError, Error, RejectionKind};
 use url::Url;
 
 use crate::feed::Feed;
@@ -45,8 +45,9 @@ impl Jms {
             .filter(|url| ["amqp", "amqps"].contains(&url.scheme()) && url.has_host());
         Ok(Self {
             url: url.ok_or_else(|| {
-                Error::Refused(
-                    "the broker's URL cannot be read; write amqp://user:password@host:port".into(),
+                Error::refused(
+                    RejectionKind::Argument,
+                    "the broker's URL cannot be read; write amqp://user:password@host:port",
                 )
             })?,
             topic_address: Arc::new(str::to_owned),

@@ -13,7 +13,7 @@ use lapin::{Channel, Confirmation, Connection, ConnectionProperties};
 use modulith_runtime::transport::{
     Batching, Guarantees, Message, Source, Subscription, Topology, Transport, async_trait,
 };
-use modulith_runtime::{BoxError, Error, permanent};
+use modulith_runtime::{BoxError, Error, RejectionKind, permanent};
 
 use crate::feed::Feed;
 use crate::shared::{Shared, in_time};
@@ -49,9 +49,9 @@ impl RabbitMq {
     pub fn new(url: &str) -> Result<Self, Error> {
         // The parser's message may quote the password.
         let unreadable = |_| {
-            Error::Refused(
-                "the broker's URL cannot be read; write amqp://user:password@host:port/vhost"
-                    .into(),
+            Error::refused(
+                RejectionKind::Argument,
+                "the broker's URL cannot be read; write amqp://user:password@host:port/vhost",
             )
         };
         let uri = url.trim().parse().map_err(unreadable)?;

@@ -100,12 +100,7 @@ impl Action {
             filter = filter.at_most(count);
         }
 
-        // A replay is one statement, and has no steps to count.
-        let bar = if matches!(self, Self::Replay(_)) {
-            ProgressBar::no_length()
-        } else {
-            ProgressBar::new(count)
-        };
+        let bar = ProgressBar::new(count);
         let changed = match count {
             0 => 0,
             _ => {
@@ -146,19 +141,34 @@ pub async fn reassign(
         return Ok(Verdict::Fine);
     }
     output::note(format_args!(
-        "{} stayed, of types that `{}` does not handle.",
+        "{} stayed, whose types `{}` does not handle, or whose events it has already.",
         output::rows(left),
         line(to)
     ));
     Ok(Verdict::Negative)
 }
 
-fn reporting_to(bar: ProgressBar, operations: Operations) -> Operations {
+pub async fn retire(operations: Operations, listener: &str, out: &Output) -> Result<Verdict> {
+    operations.retire(listener).await?;
+    let left = operations.count(&Filter::incomplete().listener(listener)).await?;
+    out.result(json!({ "listener": listener, "left": left }), || {
+        format!("Retired {}.", line(listener))
+    })?;
+    if left > 0 {
+        output::note(format_args!(
+            "It still has {}; discard or reassign them.",
+            output::rows(left)
+        ));
+    }
+    Ok(Verdict::Fine)
+}
+
+pub(super) fn reporting_to(bar: ProgressBar, operations: Operations) -> Operations {
     operations.on_progress(move |changed| bar.set_position(changed))
 }
 
 /// Shows `bar` while `work` lasts, if standard error is a terminal.
-async fn with_progress<T>(
+pub(super) async fn with_progress<T>(
     bar: ProgressBar,
     what: &'static str,
     work: impl Future<Output = modulith::Result<T>>,

@@ -14,8 +14,8 @@ use crate::output::{self, Output, line, relative, span, table, terminal_safe};
 use crate::selection::Selection;
 
 const PAGE_ROWS: usize = 500;
-const KEY_CHARS: usize = 40;
-const ERROR_CHARS: usize = 120;
+pub(super) const KEY_CHARS: usize = 40;
+pub(super) const ERROR_CHARS: usize = 120;
 
 pub async fn status(operations: Operations, out: &Output) -> Result<Verdict> {
     let report = operations.report().await?;
@@ -52,6 +52,7 @@ fn listener_cells(ListenerReport { listener, backlog, .. }: &ListenerReport) -> 
     let state = match listener {
         it if it.orphaned => "orphaned",
         it if it.paused => "paused",
+        it if it.rebuilding => "rebuilding",
         it if it.delivered_by.is_empty() => "no instance",
         _ => "running",
     };
@@ -126,12 +127,12 @@ fn row_table(rows: &[Publication]) -> String {
     )
 }
 
-fn cut(text: Option<&str>, length: usize) -> String {
+pub(super) fn cut(text: Option<&str>, length: usize) -> String {
     let text = text.unwrap_or("-");
     format!("{text:.length$}{}", if text.chars().count() > length { "…" } else { "" })
 }
 
-fn status_of(row: &Publication) -> String {
+pub(super) fn status_of(row: &Publication) -> String {
     format!("{}{}", row.status, if row.parked { " (parked)" } else { "" })
 }
 

@@ -1,6 +1,7 @@
 //! What each command does.
 
 mod change;
+mod history;
 mod look;
 mod serve;
 mod source;
@@ -30,6 +31,15 @@ pub async fn run(Arguments { command, database, .. }: Arguments, out: &Output) -
             Action::Replay(to).run(operations().await?, change, out).await
         }
         Command::Purge(change) => Action::Purge.run(operations().await?, change, out).await,
+        Command::Trace { id } => history::trace(operations().await?, &id, out).await,
+        Command::Rebuild { listener, force, no_wait, yes } => {
+            let rebuild = history::Rebuild { listener, force, waits: !no_wait, asks: !yes };
+            rebuild.run(operations().await?, out).await
+        }
+        Command::PurgeEvents { older_than, yes } => {
+            history::purge_events(operations().await?, older_than, yes, out).await
+        }
+        Command::Retire { listener } => change::retire(operations().await?, &listener, out).await,
         Command::Reassign { from, to } => {
             change::reassign(operations().await?, &from, &to, out).await
         }

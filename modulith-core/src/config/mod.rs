@@ -29,7 +29,7 @@ pub struct Config {
     pub role: Role,
     /// What happens to a row once it is handled. Default: [`CompletionMode::Update`].
     pub completion_mode: CompletionMode,
-    /// How long completed rows are kept. Default: for ever.
+    /// How long completed rows, and events that have no row, are kept. Default: for ever.
     pub retention: Option<Duration>,
     /// Whether `start` creates and upgrades the tables, or only checks them. Default: `true`.
     pub migrate: bool,
@@ -170,7 +170,7 @@ impl Config {
 pub enum Role {
     /// Publishes events and delivers its share of them.
     Full,
-    /// Writes rows for every listener it knows and delivers none, so it needs no state or transport.
+    /// Publishes events and delivers none, so it needs no state or transport.
     Publisher,
 }
 
@@ -192,7 +192,7 @@ pub enum Externalize {
 pub enum CompletionMode {
     /// It stays, marked `COMPLETED`.
     Update,
-    /// It is deleted.
+    /// It is deleted, and so is its event once no other row needs that.
     Delete,
     /// It moves to `event_publication_archive`.
     Archive,

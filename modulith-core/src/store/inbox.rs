@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use async_trait::async_trait;
 
-use super::{Failure, NewRow};
+use super::{Failure, NewEvent};
 use crate::Result;
 
 /// Keeps one record for each subscriber and message key.
@@ -17,8 +17,14 @@ pub trait Inbox {
     /// Adds those of `records` that do not exist.
     async fn remember(&self, records: &InboxRecords) -> Result<()>;
 
-    /// Inserts `row` as `ABANDONED` together with the one record in `once`, unless that exists.
-    async fn abandon(&self, row: &NewRow, failure: &Failure, once: &InboxRecords) -> Result<()>;
+    /// Inserts `message`, with an unordered `ABANDONED` row for the listener of `once`, together with
+    /// the one record in `once`, unless that exists.
+    async fn abandon(
+        &self,
+        message: &NewEvent,
+        failure: &Failure,
+        once: &InboxRecords,
+    ) -> Result<()>;
 
     /// Deletes up to `limit` records, and says how many.
     async fn forget(&self, which: Forget<'_>, limit: usize) -> Result<u64>;

@@ -1,6 +1,7 @@
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub, SubAssign};
 
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 /// One of the 32 parts into which a listener's rows are divided. An instance leases whole lanes,
 /// and all rows of a key share one.
@@ -19,6 +20,11 @@ impl Lane {
     /// The lane of an ordering key. Part of the stored format.
     pub fn of_key(key: &str) -> Self {
         Self::new(stable_hash(key))
+    }
+
+    /// The lane of a row: that of the key whose order it takes part in, or else any.
+    pub fn of(ordering_key: Option<&str>, event_id: Uuid) -> Self {
+        ordering_key.map_or_else(|| Self::new(event_id.as_u64_pair().1), Self::of_key)
     }
 
     /// The lane's number, below [`Lane::COUNT`].

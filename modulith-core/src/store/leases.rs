@@ -54,10 +54,8 @@ pub struct Manifest {
     pub name: String,
     /// Whether it delivers its listeners' rows.
     pub delivers: bool,
-    /// The listeners that it writes rows for.
+    /// The listeners that it knows.
     pub listeners: BTreeMap<String, Profile>,
-    /// The event types of its modules.
-    pub events: BTreeSet<String>,
 }
 
 /// What an instance says of one listener.
@@ -74,12 +72,23 @@ pub struct Profile {
     pub topic: Option<String>,
     /// For a subscription, the types that its subscribers take; `None` stands for any.
     pub takes: BTreeSet<Option<String>>,
+    /// Whether it keeps no order among the events of a key.
+    pub unordered: bool,
+    /// Whether it gets the stored events first.
+    pub starts_at_beginning: bool,
     /// The ids whose work it has taken over.
     pub replaces: BTreeSet<String>,
     /// The application that it belongs to.
     pub origin: Origin,
     /// For a topic or a subscription, what its name stands for at the broker, if that is known.
     pub destination: Option<String>,
+}
+
+impl Profile {
+    /// The backfill that a store gives the listener when it records it for the first time.
+    pub fn first_backfill(&self) -> Option<&'static str> {
+        self.starts_at_beginning.then_some("{}")
+    }
 }
 
 /// What tells one application from another.

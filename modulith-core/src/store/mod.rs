@@ -1,6 +1,8 @@
 //! What a store implements. `modulith::store` re-exports it, and states the rules for all of it.
 
+mod events;
 mod inbox;
+mod interests;
 mod lanes;
 mod leases;
 mod queue;
@@ -8,19 +10,25 @@ mod records;
 mod snapshot;
 mod stats;
 mod transactions;
+mod upgrade;
 
 use async_trait::async_trait;
+pub use events::{BackfillRow, BackfillStep, EventKind, EventQuery, Events, NewEvent, StoredEvent};
 pub use inbox::{Forget, Inbox, InboxRecords, Seen};
+pub use interests::{ANY_TYPE, Decided, InterestCache, Interests, NewRow, Recipient};
 pub use lanes::{Lane, Lanes, stable_hash};
 pub use leases::{Claim, Hint, Leases, Manifest, Member, Origin, Profile};
 pub use queue::{
     Completion, Epoch, Failure, Outcomes, Page, Place, PollStatus, Promoted, Queue, Retry, Row,
     RowId, Sweep,
 };
-pub use records::{Change, ListenerRecord, Records, SUMMARY_CHARS, Scope, Selection};
+pub use records::{
+    Change, Detail, ListenerRecord, Listing, Records, SUMMARY_CHARS, Scope, Selection,
+};
 pub use snapshot::{Candidate, Hold, Snapshot};
 pub use stats::{Sample, Samples, Stats, Waiting};
-pub use transactions::{Begin, Commit, Fate, HandlerRun, NewRow, Permit, Transactions};
+pub use transactions::{Begin, Commit, Fate, HandlerRun, Permit, Transactions};
+pub use upgrade::wait_for_old_instances;
 
 pub use crate::timeout::with_timeout;
 use crate::{Error, Result};
@@ -28,7 +36,7 @@ use crate::{Error, Result};
 /// All that the dispatcher and the operations need of a database.
 #[async_trait]
 pub trait Store:
-    Queue + Leases + Inbox + Records + Stats + Samples + Send + Sync + 'static
+    Events + Queue + Leases + Inbox + Records + Stats + Samples + Send + Sync + 'static
 {
     /// Brings the tables to this version, or with `apply` off only checks that they are there.
     /// Instances may call it at the same time. A newer version is refused if it is marked as breaking.
@@ -78,3 +86,7 @@ pub const READ_ONLY: &str = "it is read-only; connect to the primary, or allow w
 
 /// Begins the id of the listener that sends to a topic.
 pub const TOPIC_LISTENER: &str = "topic:";
+/// Begins the id of the listener that holds a subscription's abandoned messages.
+pub const SUBSCRIPTION_LISTENER: &str = "subscription:";
+/// The key of every time event.
+pub const TIME_KEY: &str = "modulith.time";

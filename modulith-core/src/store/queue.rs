@@ -1,7 +1,8 @@
 //! The part of a store that delivery reads from and records to.
 //!
-//! An incomplete row is *ready*, or it waits for one thing: a *time* (a retry or a delay), an
-//! *operator* (it is abandoned), or earlier rows of its *key* (it is parked).
+//! A *row* is one event on its way to one listener. An incomplete row is *ready*, or it waits for one
+//! thing: the *time* of a retry, the end of its event's *delay*, an *operator* (it is abandoned), or
+//! earlier rows of its *key* (it is parked). Rows are ordered by the positions of their events.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -9,16 +10,17 @@ use std::time::{Duration, SystemTime};
 use async_trait::async_trait;
 use uuid::Uuid;
 
-use super::{Lane, Lanes};
+use super::{EventKind, Lane, Lanes};
 use crate::{CompletionMode, Result};
 
 /// Reads ready rows and records what became of them. No call's cost may grow with the history.
 #[async_trait]
 pub trait Queue {
-    /// Reads ready rows in one snapshot, and returns them by id. A paused listener has none.
+    /// Reads ready rows in one snapshot, and returns them by position. A listener that is paused or
+    /// has a backfill has none.
     async fn read(&self, listener: &str, page: &Page) -> Result<Vec<Row>>;
 
-    /// An id up to which every row has been committed or never will be. Reads then begin past what
+    /// A position up to which every event has been committed or never will be. Reads then begin past what
     /// they have seen. A store that cannot tell, or gains nothing by it, says 0 and has no watermarks.
     async fn commit_horizon(&self) -> Result<i64> {
         Ok(0)
@@ -59,8 +61,9 @@ pub trait Queue {
     /// What each of `listeners` has waiting, in one query.
     async fn poll(&self, listeners: &[&str]) -> Result<Vec<PollStatus>>;
 
-    /// Whether, in one snapshot, any of `listeners` that is not paused has a row that is ready, is
-    /// due, or is parked behind no failure.
+    /// Whether, in one snapshot, any of `listeners` that is not paused has a backfill, or a row
+    /// that is ready, is due, or is parked behind no failure; or, beside such a listener, whether a
+    /// delayed event is due.
     async fn has_work(&self, listeners: &[&str], now: SystemTime) -> Result<bool>;
 }
 
@@ -69,12 +72,12 @@ pub trait Queue {
 pub struct Page {
     /// Where to look.
     pub lanes: Lanes,
-    /// For each lane, an id up to which only *requeued* rows need be read: those that have failed,
-    /// been parked or delayed, or were another listener's.
+    /// For each lane, a position up to which only *requeued* rows need be read: those that have failed,
+    /// been parked or backfilled, or were another listener's.
     pub watermarks: [i64; Lane::COUNT],
-    /// For each lane, the rows to leave out, because they are in memory already.
+    /// For each lane, the positions of the rows to leave out, because they are in memory already.
     pub held: [Vec<i64>; Lane::COUNT],
-    /// How many of each lane's lowest ids to take.
+    /// How many of each lane's first rows to take.
     pub per_lane: usize,
     /// Stop after the row with which the payloads reach this size.
     pub bytes: usize,
@@ -91,18 +94,24 @@ impl Page {
     }
 }
 
-/// Changes whenever the database may have lost commits, as in a crash or a failover. What was read
-/// in another epoch may be gone or incomplete again, and its id may be another row's.
-///
-/// A store whose reads never see a commit that can be lost has only the default.
+/// What was read in another epoch may be gone or incomplete again, and other rows may have its
+/// position or come before it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Epoch(pub i64);
+pub struct Epoch {
+    /// Changes whenever the database may have lost commits, as in a crash or a failover. It is
+    /// always 0 in a store whose reads never see a commit that can be lost.
+    pub server: i64,
+    /// Grows whenever the listener's rows are discarded or backfilled.
+    pub revision: i64,
+}
 
 /// Names a row in a write. An id alone would not: a database that loses commits draws it again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct RowId {
     /// See [`Row::id`].
     pub id: i64,
+    /// See [`Row::position`].
+    pub position: i64,
     /// See [`Row::event_id`].
     pub event_id: Uuid,
 }
@@ -110,8 +119,14 @@ pub struct RowId {
 /// A ready row.
 #[derive(Debug, Clone)]
 pub struct Row {
-    /// Ascending, and never reused within an epoch.
+    /// Never reused within an epoch.
     pub id: i64,
+    /// That of its event. No other incomplete row of the listener has the same.
+    pub position: i64,
+    /// What its event is.
+    pub kind: EventKind,
+    /// Whether its publisher knew the listener, and has applied its condition.
+    pub decided: bool,
     /// The epoch in which it was read.
     pub epoch: Epoch,
     /// Its lane.
@@ -143,7 +158,7 @@ pub struct Row {
 impl Row {
     /// What names it in a write.
     pub fn row_id(&self) -> RowId {
-        RowId { id: self.id, event_id: self.event_id }
+        RowId { id: self.id, position: self.position, event_id: self.event_id }
     }
 }
 
@@ -158,6 +173,18 @@ pub enum Place {
     AheadOfParked,
     /// One comes before it.
     Blocked,
+}
+
+impl Place {
+    /// That of an ordered row, from the first positions at which its key has a row that waits for a
+    /// retry or an operator, and one that is parked.
+    pub fn of(position: i64, blocking: Option<i64>, parked: Option<i64>) -> Self {
+        match parked {
+            _ if blocking.into_iter().chain(parked).any(|first| first < position) => Self::Blocked,
+            Some(_) => Self::AheadOfParked,
+            None => Self::Clear,
+        }
+    }
 }
 
 /// What became of some rows that stay incomplete.
@@ -239,12 +266,14 @@ pub struct PollStatus {
     pub epoch: Epoch,
     /// Whether an operator has paused it.
     pub paused: bool,
-    /// Grows whenever an operator discards rows, which may be in an instance's memory.
-    pub revision: i64,
+    /// Whether it has a backfill.
+    pub backfilling: bool,
     /// Whether a row is ready.
     pub ready: bool,
     /// Whether a row is parked.
     pub parked: bool,
-    /// The earliest time that a row waits for.
+    /// The earliest time of a retry.
     pub next_due: Option<SystemTime>,
+    /// When the first delayed event is due, whoever hears it.
+    pub next_release: Option<SystemTime>,
 }

@@ -3,43 +3,28 @@
 use std::time::SystemTime;
 
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 use uuid::Uuid;
 
 use super::{Lanes, Profile};
 use crate::{Publication, Result, Status};
 
-/// How much of a payload and of an error [`Records::summaries`] reads.
+/// How much of a payload and of an error [`Detail::Summary`] has.
 pub const SUMMARY_CHARS: usize = 300;
 
-/// Finds and changes rows for an operator. The archive counts as part of the table.
+/// Finds and changes rows for an operator, incomplete and finished ones alike.
 #[async_trait]
 pub trait Records {
-    /// Up to `limit` selected rows with an id above `after`, by id.
-    async fn list(
-        &self,
-        selection: &Selection,
-        after: i64,
-        limit: usize,
-    ) -> Result<Vec<Publication>>;
-
-    /// The ids of the rows that [`list`](Self::list) would return.
-    async fn list_ids(&self, selection: &Selection, after: i64, limit: usize) -> Result<Vec<i64>>;
-
-    /// The last `limit` selected rows, from the highest id down. They have no metadata, and at
-    /// most [`SUMMARY_CHARS`] of their payload and error. With a key, an event id, or one listener
-    /// and `FAILED` or `ABANDONED`, its cost must not grow with the other rows.
-    async fn summaries(&self, selection: &Selection, limit: usize) -> Result<Vec<Publication>>;
+    /// The first selected rows. With a key, an event id, or one listener and `FAILED` or `ABANDONED`,
+    /// its cost must not grow with the other rows.
+    async fn list(&self, selection: &Selection, listing: Listing) -> Result<Vec<Publication>>;
 
     /// How many rows are selected.
     async fn count(&self, selection: &Selection) -> Result<u64>;
 
     /// Applies `change` to those of `ids` that it fits, and says how many those were.
     async fn change(&self, ids: &[i64], change: Change<'_>, now: SystemTime) -> Result<u64>;
-
-    /// Inserts an unordered copy of each selected event: for its own listener, or once for `to`.
-    /// The rows of one type and event id are one event; a topic's must also agree in their metadata.
-    async fn replay(&self, selection: &Selection, to: Option<&str>, now: SystemTime)
-    -> Result<u64>;
 
     /// Every listener that an instance has ever known, by id.
     async fn listeners(&self) -> Result<Vec<ListenerRecord>>;
@@ -51,8 +36,43 @@ pub trait Records {
     async fn set_paused(&self, listener: &str, paused: bool) -> Result<()>;
 }
 
+/// How much of a row or an event to read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// No payload, error or metadata.
+    Facts,
+    /// At most [`SUMMARY_CHARS`] of the payload and the error. A row has no metadata, and an event has.
+    Summary,
+    /// Everything.
+    Whole,
+}
+
+/// How to list rows.
+#[derive(Debug, Clone, Copy)]
+pub struct Listing {
+    /// How much of each.
+    pub detail: Detail,
+    /// Whether to go from the highest id down.
+    pub newest_first: bool,
+    /// The most rows.
+    pub limit: usize,
+}
+
+impl Listing {
+    /// From the lowest id up.
+    pub fn oldest(limit: usize, detail: Detail) -> Self {
+        Self { detail, newest_first: false, limit }
+    }
+
+    /// From the highest id down.
+    pub fn newest(limit: usize, detail: Detail) -> Self {
+        Self { detail, newest_first: true, limit }
+    }
+}
+
 /// Which rows an operation is about. A row must meet every condition that is set.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Selection {
     /// Whether it is incomplete.
     pub scope: Scope,
@@ -60,6 +80,8 @@ pub struct Selection {
     pub statuses: Option<Vec<Status>>,
     /// It has one of these ids.
     pub ids: Option<Vec<i64>>,
+    /// Its event has one of these positions.
+    pub positions: Option<Vec<i64>>,
     /// Its id is no lower.
     pub from_id: Option<i64>,
     /// Its id is no higher.
@@ -72,6 +94,8 @@ pub struct Selection {
     pub event_id: Option<Uuid>,
     /// It has this ordering key.
     pub key: Option<String>,
+    /// Its metadata has each of these entries.
+    pub metadata: Vec<(String, String)>,
     /// Its whole error matches each of these, in any case of ASCII letters. `*` stands for any text.
     pub errors: Vec<String>,
     /// None of these listeners has a row of the same type and event id.
@@ -86,8 +110,34 @@ pub struct Selection {
     pub stale: Option<Vec<(Status, SystemTime)>>,
 }
 
+impl Selection {
+    /// The selected rows that have a higher id than `id`.
+    pub fn after(&self, id: i64) -> Self {
+        Self { from_id: self.from_id.max(Some(id.saturating_add(1))), ..self.clone() }
+    }
+
+    /// Whether it can select an incomplete row, and whether a finished one.
+    pub fn reach(&self) -> (bool, bool) {
+        let allows = |incomplete| {
+            let is_of_kind = |status| Status::INCOMPLETE.contains(status) == incomplete;
+            self.statuses.as_ref().is_none_or(|statuses| statuses.iter().any(is_of_kind))
+        };
+        (
+            self.scope != Scope::Finished && self.finished_until.is_none() && allows(true),
+            self.scope != Scope::Incomplete && self.stale.is_none() && allows(false),
+        )
+    }
+
+    /// For each entry of `metadata`, the texts of which a row's stored metadata must contain one.
+    pub fn metadata_texts(&self) -> impl Iterator<Item = [String; 2]> {
+        self.metadata.iter().map(|(name, value)| {
+            ['{', ','].map(|before| format!("{before}{}:{}", json!(name), json!(value)))
+        })
+    }
+}
+
 /// Tells incomplete rows from those that are completed or discarded.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Scope {
     /// Both.
     #[default]
@@ -108,7 +158,7 @@ pub enum Change<'a> {
     Discard(&'a str),
     /// Gives an incomplete row to this listener.
     Reassign(&'a str),
-    /// Deletes a finished row.
+    /// Deletes a finished row. Its event stays.
     Purge,
 }
 
@@ -121,6 +171,8 @@ pub struct ListenerRecord {
     pub profile: Profile,
     /// See [`Transactions::turn_calendar`](super::Transactions::turn_calendar). At first it is empty.
     pub calendar: String,
+    /// See [`BackfillStep::from`](super::BackfillStep::from).
+    pub backfill: Option<String>,
     /// Whether an operator has paused it.
     pub paused: bool,
     /// Whether the instance that started last knew it.

@@ -24,8 +24,8 @@ pub enum Hold {
 /// A ready row, as far as a probe needs to know it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Candidate {
-    /// The row.
-    pub id: i64,
+    /// Its position.
+    pub position: i64,
     /// Its lane.
     pub lane: Lane,
     /// Its key, if it is ordered.
@@ -44,16 +44,16 @@ pub trait Snapshot: Send {
         only: Option<&Candidate>,
     ) -> Result<Vec<Row>>;
 
-    /// Up to `limit` ready rows of the page's lanes that are not held, from below `id` downwards.
+    /// Up to `limit` ready rows of the page's lanes that are not held, from `below` a position downwards.
     async fn latest(
         &mut self,
         listener: &str,
         page: &Page,
-        id: i64,
+        below: i64,
         limit: usize,
     ) -> Result<Vec<Candidate>>;
 
-    /// The key and id of up to `limit` rows, in that order, with a key past `after` and `among` some.
+    /// The key and position of up to `limit` rows, in that order, with a key past `after` and `among` some.
     async fn holding(
         &mut self,
         listener: &str,
@@ -85,12 +85,8 @@ pub trait Snapshot: Send {
         let parked = firsts(self, listener, Hold::Parked, &keys).await?;
         for row in rows.iter_mut().filter(|row| ordered(row)) {
             let [blocking, parked] =
-                [&blocking, &parked].map(|it| row.key.as_deref().and_then(|key| it.get(key)));
-            if blocking.into_iter().chain(parked).any(|&first| first < row.id) {
-                row.place = Place::Blocked;
-            } else if parked.is_some() {
-                row.place = Place::AheadOfParked;
-            }
+                [&blocking, &parked].map(|it| it.get(row.key.as_deref()?).copied());
+            row.place = Place::of(row.position, blocking, parked);
         }
         Ok(rows)
     }
@@ -115,10 +111,11 @@ pub trait Snapshot: Send {
     async fn has_work(&mut self, listeners: &[&str], now: SystemTime) -> Result<bool> {
         let mut statuses = self.poll(listeners).await?;
         statuses.retain(|status| !status.paused);
-        if statuses
-            .iter()
-            .any(|status| status.ready || status.next_due.is_some_and(|due| due <= now))
-        {
+        let is_due = |time: Option<SystemTime>| time.is_some_and(|time| time <= now);
+        let is_busy = |it: &PollStatus| {
+            it.ready || it.backfilling || is_due(it.next_due) || is_due(it.next_release)
+        };
+        if statuses.iter().any(is_busy) {
             return Ok(true);
         }
         for status in statuses.iter().filter(|status| status.parked) {
@@ -144,7 +141,7 @@ async fn newest<S: Snapshot + ?Sized>(
     loop {
         let candidates = snapshot.latest(listener, page, below, SCAN).await?;
         let Some(last) = candidates.last() else { return Ok(None) };
-        below = last.id;
+        below = last.position;
         let keys = candidates.iter().filter_map(|it| it.key.as_deref()).collect();
         let mut held = firsts(snapshot, listener, Hold::Blocking, &keys).await?;
         held.extend(firsts(snapshot, listener, Hold::Parked, &keys).await?);
@@ -155,7 +152,7 @@ async fn newest<S: Snapshot + ?Sized>(
     }
 }
 
-/// The lowest id that holds up each of `keys`, and perhaps other keys.
+/// The lowest position that holds up each of `keys`, and perhaps other keys.
 async fn firsts<S: Snapshot + ?Sized>(
     snapshot: &mut S,
     listener: &str,

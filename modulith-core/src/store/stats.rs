@@ -45,8 +45,10 @@ pub struct Waiting {
     pub listener: String,
     /// The rows that are ready.
     pub ready: u64,
-    /// The rows that wait for a time.
+    /// The rows that wait for the time of a retry.
     pub timed: u64,
+    /// The rows of delayed events.
+    pub delayed: u64,
     /// The rows that wait for their key.
     pub parked: u64,
     /// The rows that are `ABANDONED`.
@@ -55,7 +57,7 @@ pub struct Waiting {
     pub failed: u64,
     /// The ordered rows that wait for a retry or an operator.
     pub blocking: u64,
-    /// The lowest ready row: its id, and when it was last resubmitted, due or published.
+    /// The first ready row: its id, and when it was last resubmitted, due or published.
     pub first_ready: Option<(i64, SystemTime)>,
     /// The earliest time that a row waits for.
     pub next_due: Option<SystemTime>,

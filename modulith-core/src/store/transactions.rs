@@ -1,13 +1,12 @@
 //! The part of a store that works inside the application's transactions.
 
-use std::borrow::Cow;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use uuid::Uuid;
 
-use super::{Completion, Epoch, InboxRecords, Lane, RowId};
+use super::{Completion, Epoch, InboxRecords, InterestCache, Interests, NewEvent, RowId};
 use crate::{Error, Result};
 
 /// Something to hold until a transaction has ended.
@@ -57,38 +56,6 @@ pub enum Commit {
     Aborted,
 }
 
-/// A row to insert.
-#[derive(Debug, Clone)]
-pub struct NewRow {
-    /// The same in all rows of one event.
-    pub event_id: Uuid,
-    /// Who receives it.
-    pub listener: Arc<str>,
-    /// The name of the event or contract.
-    pub event_type: Cow<'static, str>,
-    /// The ordering key.
-    pub key: Option<Arc<str>>,
-    /// Whether the row waits for earlier rows of its key, and later ones for it.
-    pub ordered: bool,
-    /// Its lane.
-    pub lane: Lane,
-    /// The serialized event.
-    pub payload: Arc<str>,
-    /// A JSON object.
-    pub metadata: Option<String>,
-    /// When it was published.
-    pub published_at: SystemTime,
-    /// When a delayed row becomes ready.
-    pub due: Option<SystemTime>,
-}
-
-impl NewRow {
-    /// The most bytes that it takes in a statement.
-    pub fn size(&self) -> usize {
-        self.payload.len() + self.metadata.as_ref().map_or_default(String::len) + 2048
-    }
-}
-
 /// Begins, writes in and ends the application's transactions. One store may serve several drivers,
 /// which `DB` tells apart.
 #[async_trait]
@@ -109,16 +76,19 @@ pub trait Transactions<DB> {
     /// Begins a transaction.
     async fn begin(&self, begin: Begin) -> Result<(Self::Transaction, Option<Permit>)>;
 
-    /// Inserts `rows`, of which there may be none, with ids that ascend in their order.
+    /// Inserts `events`, of which there may be none, at positions that ascend in their order, each
+    /// with its [rows](Interests::rows). It returns the interests that it went by. Those are no older
+    /// than the transaction, and are the ones in `cache` if that has their revision.
     ///
     /// If the database has ended the transaction, it inserts nothing and fails with
     /// [`Error::TransactionEnded`]. `begun_here` says that [`begin`](Self::begin) made it.
     async fn insert(
         &self,
         connection: &mut Self::Connection,
-        rows: &[NewRow],
+        events: &[NewEvent],
+        cache: &InterestCache,
         begun_here: bool,
-    ) -> Result<()>;
+    ) -> Result<Arc<Interests>>;
 
     /// Adds inbox records in a handler's transaction, and says how many were new. If another
     /// transaction has added the same, it waits for that or fails. It also fails as [`insert`](Self::insert) does.

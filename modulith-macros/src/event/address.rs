@@ -56,7 +56,16 @@ fn attribute(entry: &Expr, input: &DeriveInput) -> Result<TokenStream> {
         _ => None,
     };
     let text = string(name).or_else(plain_name).ok_or_else(malformed)?;
-    if ["eventId", "eventType", "schemaVersion", "avroFingerprint"].contains(&&*text)
+    if [
+        "eventId",
+        "eventType",
+        "schemaVersion",
+        "avroFingerprint",
+        "metadataNames",
+        "eventCausationId",
+        "eventCorrelationId",
+    ]
+    .contains(&&*text)
         || text.starts_with("modulith.")
         || text.to_lowercase().starts_with("goog")
     {

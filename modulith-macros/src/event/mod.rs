@@ -152,6 +152,7 @@ impl Event {
                     type_id: ::core::any::TypeId::of::<Self>(),
                     key: #key_text,
                     outbound: #outbound,
+                    read: #hidden::read_erased::<Self>,
                 };
                 const JSON: #hidden::Json<Self> = #json;
 

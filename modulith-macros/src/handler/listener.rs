@@ -13,7 +13,7 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenS
     let handler = Handler::parse(item, Words { handler: "listener", input: "event" })?;
     let arguments = Arguments::parse(
         arguments,
-        &[&["id", "group", "replaces", "condition"], &COMMON[..]].concat(),
+        &[&["id", "group", "replaces", "condition", "start"], &COMMON[..]].concat(),
     )?
     .without_leading("to name the listener, write `id = \"…\"`")?;
 
@@ -23,6 +23,9 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenS
         id => string(id).map(|id| vec![id]),
     })?;
     let replaces = optional(replaces.map(|ids| quote!(&[#(#ids),*])));
+    let starts_at_beginning = optional(arguments.value("start", "\"beginning\"", |value| {
+        string(value).filter(|it| it == "beginning" || it == "now").map(|it| it == "beginning")
+    })?);
     let (hidden, call) = (private(handler.signature.ident.span()), call());
     let input = as_trait(&handler.input, quote!(Input));
     let condition = optional(
@@ -39,6 +42,7 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenS
             id: #id,
             grouped: #grouped,
             replaces: #replaces,
+            starts_at_beginning: #starts_at_beginning,
             condition: #condition,
             event: #input::EVENT,
             handler: #handler,

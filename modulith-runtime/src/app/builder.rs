@@ -9,7 +9,6 @@ use crate::clock::SystemClock;
 use crate::event::Plain;
 use crate::handler::States;
 use crate::operations::Operations;
-use crate::publish::Journal;
 use crate::store::Store;
 use crate::transport::{Topology, Transport, Transports};
 use crate::{
@@ -29,7 +28,7 @@ pub struct Builder<DB: Database> {
     pub(super) transports: Transports,
     pub(super) clock: Arc<dyn Clock>,
     pub(super) serializer: Arc<dyn Serializer>,
-    pub(super) journal: Option<Arc<Journal<DB>>>,
+    pub(super) is_test: bool,
 }
 
 impl<DB: Database> Builder<DB> {
@@ -44,7 +43,7 @@ impl<DB: Database> Builder<DB> {
             transports: Transports::default(),
             clock: Arc::new(SystemClock::default()),
             serializer: Arc::new(Plain),
-            journal: None,
+            is_test: false,
         }
     }
 
@@ -117,8 +116,8 @@ impl<DB: Database> Builder<DB> {
         self
     }
 
-    /// Leaves out the listeners and subscribers of all other modules, as in a test. The instance
-    /// writes no rows for those, so **they never get the events that it publishes**.
+    /// Leaves out the listeners and subscribers of all other modules, as in a test. They get
+    /// the events that this instance publishes only if some instance has started with them before.
     pub fn only_modules(mut self, modules: impl IntoIterator<Item = Module>) -> Self {
         self.modules.get_or_insert_default().extend(modules.into_iter().map(|it| it.path().into()));
         self

@@ -1,19 +1,20 @@
-//! What an instance does beside delivery: it publishes time events, samples the backlog, purges old
-//! rows and reports what needs an operator.
+//! What an instance does beside delivery: it publishes time events, samples the backlog, runs backfills,
+//! purges history and reports what needs an operator.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::rename::{self, Profiles};
 use super::{Lifecycle, sampler};
 use crate::delivery::Instance;
-use crate::operations::{ACTIVITY_SPAN, Filter, Operations, minute_of};
+use crate::operations::{ACTIVITY_SPAN, Filter, Operations, Takeover, minute_of};
 use crate::store::Forget;
 use crate::telemetry::LogLimiter;
 use crate::transport::SUBSCRIPTION_LISTENER;
-use crate::{Result, Role, clock};
+use crate::{CompletionMode, Result, Role, clock};
 
 const STALENESS_INTERVAL: Duration = Duration::from_secs(60);
 const LONGEST_PURGE_INTERVAL: Duration = Duration::from_secs(3600);
+const SWEEP_REST: u32 = 10;
 
 /// Never returns. A step that fails is tried again at its next turn.
 pub(super) async fn run(lifecycle: &Lifecycle, profiles: &Profiles) {
@@ -69,6 +70,30 @@ pub(super) async fn run(lifecycle: &Lifecycle, profiles: &Profiles) {
                 .await;
         }
     };
+    let backfill = async {
+        let (listeners, mut seen) =
+            (Vec::from_iter(instance.notifier.listeners()), Takeover::default());
+        loop {
+            instance.notifier.backfill_seen().await;
+            let resumed =
+                operations.resume_backfills(&listeners, instance.config.lease, &mut seen).await;
+            periodic.note("adding past events", resumed);
+        }
+    };
+    let sweep_events = async {
+        if instance.config.completion_mode != CompletionMode::Delete {
+            return;
+        }
+        // Each sweep passes the whole backlog, so it rests for much longer than it took.
+        let mut took = Duration::ZERO;
+        loop {
+            tokio::time::sleep(instance.config.poll_interval.max(took) * SWEEP_REST).await;
+            let began = Instant::now();
+            periodic
+                .note("deleting events", operations.purge_events(Duration::ZERO).await.map(drop));
+            took = began.elapsed();
+        }
+    };
     let keep_inbox = async {
         // An instance without subscribers does not know how long they need their records.
         if instance.notifier.listeners().any(|id| id.starts_with(SUBSCRIPTION_LISTENER)) {
@@ -91,6 +116,8 @@ pub(super) async fn run(lifecycle: &Lifecycle, profiles: &Profiles) {
         inherit,
         keep_time,
         keep_retention,
+        backfill,
+        sweep_events,
         keep_inbox,
         keep_samples
     );
@@ -133,9 +160,11 @@ impl Periodic<'_> {
 
 async fn purge(instance: &Instance, operations: &Operations, retention: Duration) -> Result<()> {
     let ahead = clock::until(instance.clock.reached(), instance.clock.now());
-    let retention = retention.saturating_add(ahead);
-    let purged = operations.purge(&Filter::completed().finished_for(retention)).await?;
-    tracing::debug!(purged, "purged completed rows");
+    let rows = operations
+        .purge(&Filter::completed().finished_for(retention.saturating_add(ahead)))
+        .await?;
+    let events = operations.purge_events(retention).await?;
+    tracing::debug!(rows, events, "purged completed rows, and events that have none");
     Ok(())
 }
 
@@ -167,14 +196,6 @@ async fn report_listeners(operations: &Operations) -> Result<()> {
     let any_orphaned = listeners.iter().any(|listener| listener.orphaned);
     let backlogs = if any_orphaned { operations.backlogs(false).await? } else { [].into() };
     for listener in listeners {
-        if !listener.unknown_to.is_empty() {
-            tracing::warn!(
-                listener = listener.id,
-                instances = ?listener.unknown_to,
-                "these instances have the listener's events but not the listener, so it misses what \
-                 they publish; once all have it, `replay_to` gives it what it missed"
-            );
-        }
         if listener.orphaned {
             let rows = backlogs.get(&listener.id).map_or_default(|backlog| backlog.incomplete);
             if rows > 0 {
@@ -182,7 +203,8 @@ async fn report_listeners(operations: &Operations) -> Result<()> {
                     listener = listener.id,
                     rows,
                     "rows wait for a listener that no instance has; if it was renamed, give it \
-                     `id = \"{}\"` or move the rows with `operations().reassign`",
+                     `id = \"{}\"` or move the rows with `modulith reassign`; if it was removed, \
+                     run `modulith retire`",
                     listener.id
                 );
             }

@@ -15,7 +15,7 @@ use crate::delivery::{Dispatcher, Instance};
 use crate::fault::Fault;
 use crate::publish::Calendar;
 use crate::timeout::with_timeout;
-use crate::{Error, Result, clock};
+use crate::{Error, RejectionKind, Result, clock};
 
 const FIRST_LOOK: Duration = Duration::from_millis(2);
 const LONGEST_LOOK: Duration = Duration::from_millis(100);
@@ -95,10 +95,10 @@ impl Lifecycle {
             // A listener's condition and the serializer run in here.
             Some(calendar) => {
                 AssertUnwindSafe(calendar.catch_up()).catch_unwind().await.unwrap_or_else(|panic| {
-                    Err(Error::Refused(format!(
-                        "publishing a time event {}",
-                        Fault::panicked(&*panic).reason
-                    )))
+                    Err(Error::refused(
+                        RejectionKind::Event,
+                        format!("publishing a time event {}", Fault::panicked(&*panic).reason),
+                    ))
                 })
             }
             None => Ok(None),
@@ -143,7 +143,8 @@ impl Lifecycle {
         Ok(statuses
             .iter()
             .filter(|status| !status.paused)
-            .filter_map(|status| status.next_due)
+            .flat_map(|status| [status.next_due, status.next_release])
+            .flatten()
             .chain(time_event)
             .min())
     }

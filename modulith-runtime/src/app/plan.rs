@@ -9,8 +9,10 @@ use crate::delivery::{
     Bodies, Consumer, Counter, Invoker, ListenerTarget, MessageOrigin, RetryPolicy,
     SubscriptionTarget, Target, TopicTarget,
 };
+use crate::event::EventDef;
 use crate::fault::Fault;
 use crate::handler::{HandlerDef, Options, States, Transaction};
+use crate::publish::Destination;
 use crate::scheduler::{Batching, Settings};
 use crate::transport::{self, Transport, Transports};
 use crate::{Config, Database, Error, Result, Role};
@@ -32,7 +34,7 @@ struct Entry<'a> {
 
 enum Job<'a> {
     Listener(&'a Listener),
-    Topic(String, Arc<dyn Transport>),
+    Topic(String, Arc<dyn Transport>, Vec<(&'static EventDef, Destination)>),
     Subscription(&'a Subscribed, Arc<dyn Transport>, Counter),
 }
 
@@ -78,7 +80,7 @@ impl<'a> Plan<'a> {
                 id: topic_listener(&topic.name),
                 settings: for_topic(transport.batching()),
                 options: Options::default(),
-                job: Job::Topic(topic.name, transport),
+                job: Job::Topic(topic.name.clone(), transport, wiring.sources(&topic.name)),
             })
         }));
         entries.extend(wiring.subscriptions.iter().filter_map(|subscribed| {
@@ -146,10 +148,17 @@ impl<'a> Plan<'a> {
                     invoker: invoker(),
                     members: listener.members.clone(),
                 }),
-                Job::Topic(name, transport) => {
+                Job::Topic(name, transport, sources) => {
                     let serializer = shared.publisher.fan_out.serializer.clone();
-                    let members = instance.members.subscribe();
-                    Box::new(TopicTarget { name, transport, serializer, timeout, members })
+                    let instance = instance.clone();
+                    Box::new(TopicTarget {
+                        name,
+                        transport,
+                        serializer,
+                        timeout,
+                        instance,
+                        sources,
+                    })
                 }
                 Job::Subscription(Subscribed { subscription, members, .. }, transport, counter) => {
                     let source = transport.subscribe(subscription).await.map_err(|error| {

@@ -13,13 +13,13 @@ const LOOK: Duration = Duration::from_millis(250);
 /// An instance's own listeners.
 pub(super) type Profiles = BTreeMap<String, Profile>;
 
-/// What must be settled before an instance joins.
+/// What must be settled before an instance joins. It returns each predecessor with its heir.
 pub(super) async fn prepare(
     operations: &Operations,
     store: &dyn Store,
-    own: &Profiles,
+    own: &mut Profiles,
     config: &Config,
-) -> Result<()> {
+) -> Result<Vec<(String, String)>> {
     let known = operations.listeners().await?;
     let mut mistakes = renames(operations, &known, own).await?;
     let paused = predecessors(&known, own).filter(|(old, ..)| old.paused);
@@ -29,13 +29,20 @@ pub(super) async fn prepare(
     if !mistakes.is_empty() {
         return Err(Error::Wiring(mistakes));
     }
+    let pairs = Vec::from_iter(
+        predecessors(&known, own).map(|(old, heir, _)| (old.id.clone(), heir.clone())),
+    );
+    // An heir goes on where its predecessor stopped.
+    for (id, profile) in &mut *own {
+        profile.starts_at_beginning &= pairs.iter().all(|(_, heir)| heir != id);
+    }
     // An old instance that was killed counts as alive for a lease, and its rows must come first.
-    let inherits = config.role == Role::Full && predecessors(&known, own).next().is_some();
+    let inherits = config.role == Role::Full && !pairs.is_empty();
     let start = Instant::now();
     while inherits && !inherit(operations, store, own).await? && start.elapsed() < config.lease {
         tokio::time::sleep(LOOK).await;
     }
-    Ok(())
+    Ok(pairs)
 }
 
 /// The new listeners that look like renamed ones whose work goes on. Under two ids, a key's events
@@ -126,7 +133,7 @@ pub(super) async fn inherit(
         } else if members.iter().any(runs_it) {
             is_done = false;
         } else {
-            operations.hand_over(&old.id, id, heir.event_types.iter().cloned().collect()).await?;
+            operations.hand_over(&old.id, id, &heir.event_types).await?;
         }
     }
     Ok(is_done)

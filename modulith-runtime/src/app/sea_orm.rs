@@ -18,14 +18,12 @@ where
         event: E,
     ) -> Result<()> {
         let publisher = self.publisher();
-        let Some(rows) = publisher.rows_for(address(transaction), event, &self.metadata())? else {
-            return Ok(());
-        };
-        for (store, rows) in publisher.by_store(&rows) {
-            let timeout = publisher.config.long_timeout();
-            with_timeout(timeout, insert_shared(store, transaction, &rows)).await?;
+        if let Some(events) = publisher.events_for(address(transaction), event, &self.metadata())? {
+            let insert =
+                insert_shared(&publisher.store, transaction, &events, &publisher.interests);
+            let interests = with_timeout(publisher.config.long_timeout(), insert).await?;
+            publisher.observer.expect(&events, &interests);
         }
-        publisher.observer.expect(&rows);
         Ok(())
     }
 }

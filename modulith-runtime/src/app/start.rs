@@ -8,17 +8,17 @@ use uuid::Uuid;
 use super::plan::Plan;
 use super::wiring::Wiring;
 use super::{Builder, Holder, Lifecycle, Modulith, Registry, Shared, owner, rename};
-use crate::delivery::{Dispatcher, Instance, Notifier};
+use crate::delivery::{Dispatcher, Instance, Notifier, change_interests};
 use crate::fault::Fault;
 use crate::operations::Operations;
 use crate::publish::Publisher;
-use crate::store::{Store, Transactions};
+use crate::store::{Interests, Recipient, Store, Transactions};
 use crate::{Database, Result, Role};
 
 pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith<DB>> {
     let store = Arc::new(builder.store()?);
     let wiring = check(&builder).await?;
-    let Builder { pool, config, states, transports, clock, serializer, journal, .. } = builder;
+    let Builder { pool, config, states, transports, clock, serializer, is_test, .. } = builder;
     store.migrate(config.migrate).await?;
     store.check().await?;
 
@@ -26,8 +26,9 @@ pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith
     let mut manifest = wiring.manifest(&config, &transports);
     let operations = Operations::standalone(store.clone(), clock.clone(), config.staleness);
     owner::check_tables(&operations, &*store, &mut manifest).await?;
+    let predecessors =
+        rename::prepare(&operations, &*store, &mut manifest.listeners, &config).await?;
     let profiles = Arc::new(manifest.listeners.clone());
-    rename::prepare(&operations, &*store, &profiles, &config).await?;
     let plan = Plan::new(&wiring, &config, &transports, store.handler_transactions());
     let instance = Arc::new(Instance {
         id: Uuid::now_v7(),
@@ -36,6 +37,8 @@ pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith
         clock,
         notifier: Arc::new(Notifier::new(plan.settings())),
         members: watch::Sender::default(),
+        next_release: watch::Sender::default(),
+        keeps_events: is_test,
         outage: Default::default(),
         incidents: Default::default(),
     });
@@ -47,7 +50,7 @@ pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith
         notifier.clone(),
         store,
         fan_out,
-        journal,
+        is_test,
     ));
     #[cfg(feature = "time")]
     let calendar = crate::time::Timekeeper::for_listeners_of(&instance, &publisher)?;
@@ -64,7 +67,16 @@ pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith
     // Another application may have started in the same moment.
     let admit = |members: &[_]| owner::check_members(members, &manifest);
     let dispatcher =
-        Dispatcher::start(instance, manifest.clone(), admit, targets, consumers).await?;
+        Dispatcher::start(instance.clone(), manifest.clone(), admit, targets, consumers).await?;
+    let register = |interests: &mut Interests| {
+        for (id, profile) in &*profiles {
+            let recipient = Recipient { listener: id.as_str().into(), ordered: !profile.unordered };
+            let replaced =
+                Vec::from_iter(predecessors.iter().filter(|it| it.1 == *id).map(|it| &*it.0));
+            profile.sources.keys().for_each(|name| interests.add(name, &recipient, &replaced));
+        }
+    };
+    instance.with_timeout(change_interests(&*instance.store, register)).await?;
     tracing::info!(?role, listeners = ?profiles.keys(), "started");
     let _keeps_running = Arc::new(shared.lifecycle.supervise(dispatcher, profiles));
     let holder = Holder::Application { _keeps_running };

@@ -1,14 +1,11 @@
 //! What `modulith-testing` needs beyond the public API.
 
-use std::sync::Arc;
+use std::sync::PoisonError;
 use std::time::Duration;
 
 use super::{Builder, Modulith};
-use crate::publish::Journal;
-use crate::store::Store;
+use crate::store::{Detail, EventQuery, Events, StoredEvent};
 use crate::{Database, Result, Serializer};
-
-const JOURNAL_PREFIX: &str = "modulith_journal_";
 
 #[doc(hidden)]
 impl<DB: Database> Builder<DB> {
@@ -21,13 +18,10 @@ impl<DB: Database> Builder<DB> {
         self
     }
 
-    /// Has each event that is published noted in tables of the journal's own.
-    pub async fn keep_journal(&mut self) -> Result<Arc<Journal<DB>>> {
-        let mut apart = self.config.clone();
-        apart.table_prefix = JOURNAL_PREFIX.into();
-        let store = DB::store(self.pool.clone(), &apart)?;
-        store.migrate(true).await?;
-        Ok(self.journal.insert(Arc::new(Journal::new(store))).clone())
+    /// Keeps every event, and notes those that are dropped.
+    pub fn for_test(mut self) -> Self {
+        self.is_test = true;
+        self
     }
 }
 
@@ -35,6 +29,20 @@ impl<DB: Database> Builder<DB> {
 impl<DB: Database> Modulith<DB> {
     pub fn stop_at_once(&self) {
         self.shared.lifecycle.stop(Duration::ZERO);
+    }
+
+    pub async fn stored_events(&self) -> Result<Vec<StoredEvent>> {
+        self.publisher().store.events(EventQuery::After(0), Detail::Whole, i32::MAX as usize).await
+    }
+
+    /// The types of the events whose `Tx` was dropped.
+    pub fn dropped_events(&self) -> Vec<String> {
+        let dropped = self
+            .publisher()
+            .dropped
+            .iter()
+            .map(|it| it.lock().unwrap_or_else(PoisonError::into_inner));
+        dropped.flat_map(|types| Vec::from_iter(types.iter().map(|it| it.to_string()))).collect()
     }
 
     /// The topics that events are sent to, with any placeholders.

@@ -11,7 +11,7 @@ use super::coordinator::Coordinator;
 use super::isolation::Isolation;
 use super::pacer::Pacer;
 use super::runner::Runner;
-use super::{Consumer, Instance, RetryPolicy, Target, fetch_loop, notifier, poller};
+use super::{Consumer, Instance, RetryPolicy, Target, delays, fetch_loop, notifier, poller};
 use crate::Result;
 use crate::store::{Manifest, Member};
 use crate::timeout::with_timeout;
@@ -72,6 +72,7 @@ impl Dispatcher {
         if !fetch_loops.is_empty() {
             helpers.spawn(supervised(instance.clone(), "receiving hints", notifier::receive_hints));
             helpers.spawn(supervised(instance.clone(), "polling", poller::run));
+            helpers.spawn(supervised(instance.clone(), "releasing delayed events", delays::run));
         }
         let (mut consumers, pulling, pushed) =
             (JoinSet::new(), Ending::default(), Ending::default());

@@ -1,5 +1,6 @@
 use super::PAUSED;
 use super::listener_state::ListenerState;
+use crate::Metadata;
 use crate::fault::Verdict;
 use crate::store::{Failure, Retry, Row};
 use crate::telemetry::LogLimiter;
@@ -39,6 +40,11 @@ impl FailureLog {
             _ => &failure.reason,
         };
         let (event_id, attempt) = (tracing::field::display(row.event_id), failure.attempts);
+        // Only for a line that is written, since it parses the metadata.
+        let correlation_id = || {
+            let metadata = Metadata::read(row.metadata.as_deref()).unwrap_or_default();
+            tracing::field::display(metadata.correlation_id().unwrap_or(row.event_id))
+        };
         if let Verdict::RetryAfter(delay) = verdict {
             tracing::debug!(listener, event_id, ?delay, "put off");
         } else if failure.retry != Retry::Never {
@@ -46,6 +52,7 @@ impl FailureLog {
                 tracing::warn!(
                     listener,
                     event_id,
+                    correlation_id = correlation_id(),
                     event_type = row.event_type,
                     attempt,
                     error,
@@ -57,6 +64,7 @@ impl FailureLog {
             tracing::error!(
                 listener,
                 event_id,
+                correlation_id = correlation_id(),
                 event_type = row.event_type,
                 attempt,
                 error,

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use futures_util::FutureExt;
 use tokio::sync::watch;
@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::Notifier;
 use crate::fault::Fault;
-use crate::store::{Completion, Member, RowId, Scope, Selection, Store};
+use crate::store::{Completion, Detail, Listing, Member, RowId, Scope, Selection, Store};
 use crate::telemetry::{Incident, LogLimiter};
 use crate::{Clock, Config, Result, timeout};
 
@@ -26,6 +26,10 @@ pub(crate) struct Instance {
     pub notifier: Arc<Notifier>,
     /// The instances as of the last heartbeat.
     pub members: watch::Sender<Vec<Member>>,
+    /// When the first delayed event is due, as of the last poll.
+    pub next_release: watch::Sender<Option<SystemTime>>,
+    /// Under the test kit no event is purged, since its assertions read them.
+    pub keeps_events: bool,
     /// All log lines about the database share this, however many listeners there are.
     pub outage: LogLimiter,
     pub incidents: Incidents,
@@ -36,6 +40,7 @@ pub(crate) struct Instance {
 pub(crate) struct Incidents {
     pub(super) lease: Incident,
     pub(super) poll: Incident,
+    pub(super) release: Incident,
     panic: Incident,
     panic_log: LogLimiter,
 }
@@ -58,13 +63,19 @@ impl Instance {
             listeners: Some(vec![listener.into()]),
             ..Selection::default()
         };
-        let found = self.with_timeout(self.store.summaries(&selection, rows.len())).await?;
+        let found = self
+            .with_timeout(self.store.list(&selection, Listing::newest(rows.len(), Detail::Facts)))
+            .await?;
         let rows: HashSet<_> = rows.iter().collect();
-        let found = found.iter().map(|row| RowId { id: row.id, event_id: row.event_id });
+        let found = found.iter().map(|row| RowId {
+            id: row.id,
+            position: row.position,
+            event_id: row.event_id,
+        });
         let incomplete = Vec::from_iter(found.filter(|row| rows.contains(row)));
         if let Some(state) = self.notifier.state(listener).filter(|_| incomplete.len() < rows.len())
         {
-            // After a restore, other rows may have their ids, so reads must begin at the front.
+            // After a restore, other rows may have their positions, so reads must begin at the front.
             state.with(|scheduler, now| scheduler.set_horizon(0, now));
         }
         Ok(incomplete)
@@ -97,9 +108,10 @@ impl Instance {
                 message: format!("{what}: {cause}"),
             }));
         };
-        let Incidents { lease, poll, panic, .. } = &self.incidents;
+        let Incidents { lease, poll, release, panic, .. } = &self.incidents;
         add(true, None, "this instance cannot renew its lease", lease);
         add(true, None, "this instance cannot look for rows", poll);
+        add(false, None, "this instance cannot release delayed events", release);
         add(false, None, "a task has panicked, as the log tells", panic);
         for state in self.notifier.states() {
             for (what, incident) in state.incidents.all() {

@@ -7,10 +7,12 @@
 
 mod consumer;
 mod coordinator;
+mod delays;
 mod dispatcher;
 mod failure_log;
 mod fetch_loop;
 mod instance;
+mod interests;
 mod isolation;
 mod listener_state;
 mod marks;
@@ -27,6 +29,7 @@ use consumer::{Consumed, Subscribers};
 pub(crate) use consumer::{Consumer, Counter};
 pub(crate) use dispatcher::Dispatcher;
 pub(crate) use instance::{Instance, Stall};
+pub(crate) use interests::change_interests;
 pub(crate) use notifier::Notifier;
 pub(crate) use retry::RetryPolicy;
 pub(crate) use target::Target;

@@ -11,7 +11,7 @@ use super::Instance;
 use super::listener_state::ListenerState;
 use crate::publish::Observer;
 use crate::scheduler::Settings;
-use crate::store::{Hint, Lanes, NewRow};
+use crate::store::{Hint, Interests, Lanes, NewEvent};
 use crate::telemetry::Meter;
 
 /// Commits within this span share one hint.
@@ -25,6 +25,7 @@ pub(crate) struct Notifier {
     poll: Notify,
     members: Notify,
     connections: Notify,
+    backfills: Notify,
     outgoing: Mailbox,
     expected: Mailbox,
 }
@@ -43,13 +44,11 @@ struct News {
 }
 
 impl News {
-    fn of(rows: &[NewRow]) -> Self {
-        let mut news = Self::default();
-        for row in rows {
-            match row.due {
-                Some(_) => news.delayed = true,
-                None => *news.ready.entry(row.listener.clone()).or_default() |= row.lane,
-            }
+    fn of(events: &[NewEvent], interests: &Interests) -> Self {
+        let mut news =
+            Self { delayed: events.iter().any(|it| it.due.is_some()), ..Self::default() };
+        for row in events.iter().filter(|it| it.due.is_none()).flat_map(|it| interests.rows(it)) {
+            *news.ready.entry(row.listener.clone()).or_default() |= row.lane;
         }
         news
     }
@@ -91,6 +90,7 @@ impl Notifier {
             poll: Notify::new(),
             members: Notify::new(),
             connections: Notify::new(),
+            backfills: Notify::new(),
             outgoing: Mailbox::default(),
             expected: Mailbox::default(),
         }
@@ -102,6 +102,15 @@ impl Notifier {
 
     pub(super) async fn connections_suspected(&self) {
         self.connections.notified().await;
+    }
+
+    pub(super) fn saw_backfill(&self) {
+        self.backfills.notify_one();
+    }
+
+    /// Returns once a poll has found that one of this instance's listeners has a backfill.
+    pub async fn backfill_seen(&self) {
+        self.backfills.notified().await;
     }
 
     pub fn listeners(&self) -> impl Iterator<Item = &str> {
@@ -161,12 +170,12 @@ impl Notifier {
 }
 
 impl Observer for Notifier {
-    fn committed(&self, rows: &[NewRow]) {
-        self.announce(&News::of(rows));
+    fn committed(&self, events: &[NewEvent], interests: &Interests) {
+        self.announce(&News::of(events, interests));
     }
 
-    fn expect(&self, rows: &[NewRow]) {
-        self.expected.put(News::of(rows));
+    fn expect(&self, events: &[NewEvent], interests: &Interests) {
+        self.expected.put(News::of(events, interests));
     }
 
     fn check_connections(&self) {

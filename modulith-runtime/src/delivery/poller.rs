@@ -43,7 +43,12 @@ async fn poll(instance: &Instance, searches_misdated: bool) -> Result<()> {
         state.with(|scheduler, now| scheduler.set_horizon(*horizon.as_ref().unwrap_or(&0), now));
     }
     let listeners = Vec::from_iter(notifier.listeners());
-    for status in instance.with_timeout(store.poll(&listeners)).await? {
+    let statuses = instance.with_timeout(store.poll(&listeners)).await?;
+    instance.next_release.send_replace(statuses.first().and_then(|status| status.next_release));
+    if statuses.iter().any(|status| status.backfilling) {
+        notifier.saw_backfill();
+    }
+    for status in statuses {
         let Some(state) = notifier.state(&status.listener) else { continue };
         let due_in = status.next_due.map(|due| clock::until(clock.reached(), due));
         state.with(|scheduler, now| scheduler.polled(&status, due_in, now));

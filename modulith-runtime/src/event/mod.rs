@@ -1,5 +1,6 @@
 //! What an event is, and how it becomes text and comes back.
 
+mod any;
 mod avro;
 mod contract;
 mod json;
@@ -10,6 +11,7 @@ mod shape;
 
 use std::any::{Any, TypeId};
 
+pub use any::AnyEvent;
 pub(crate) use avro::Codec;
 #[cfg(feature = "avro")]
 pub use avro::DerivedAvro;
@@ -64,6 +66,11 @@ pub fn address_of<E: Event>(event: &dyn Any) -> Option<Address> {
     event.downcast_ref::<E>()?.address()
 }
 
+#[doc(hidden)]
+pub fn read_erased<E: Event>(json: &str) -> serde_json::Result<Box<dyn Any>> {
+    Ok(Box::new(E::JSON.read(json)?))
+}
+
 /// What `#[event]` and `#[externalized]` register.
 #[derive(Debug, Clone, Copy)]
 #[doc(hidden)]
@@ -75,6 +82,7 @@ pub struct EventDef {
     /// The key as it was written.
     pub key: Option<&'static str>,
     pub outbound: Option<Outbound>,
+    pub read: fn(&str) -> serde_json::Result<Box<dyn Any>>,
 }
 
 /// What `#[externalized]` adds.
@@ -125,14 +133,7 @@ mod tests {
 
     #[test]
     fn only_its_own_crate_may_hold_a_contract_that_an_event_does_not_require() {
-        let event = EventDef {
-            name: "Placed",
-            module: "shop::order",
-            type_name: "Placed",
-            type_id: TypeId::of::<()>(),
-            key: None,
-            outbound: None,
-        };
+        let event = EventDef { module: "shop::order", ..*AnyEvent::DEFINITION };
         let modules = ["shop", "shop::wire", "shop_wire", "sho::order"];
         assert_eq!(modules.map(|it| event.may_have_contract_in(it)), [true, true, false, false]);
     }

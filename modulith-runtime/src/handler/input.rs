@@ -1,7 +1,7 @@
 use std::any::Any;
 
 use super::Call;
-use crate::event::{Event, EventDef};
+use crate::event::{AnyEvent, Event, EventDef};
 use crate::fault::Fault;
 
 /// A listener's first parameter.
@@ -12,8 +12,8 @@ use crate::fault::Fault;
 )]
 #[doc(hidden)]
 pub trait Input: Sized {
-    type Event: Event;
-    const EVENT: &'static EventDef = Self::Event::DEFINITION;
+    type Event;
+    const EVENT: &'static EventDef;
     const IS_BATCH: bool;
 
     fn take(call: &mut Call<'_>) -> Result<Self, Fault>;
@@ -22,6 +22,7 @@ pub trait Input: Sized {
 #[diagnostic::do_not_recommend]
 impl<E: Event> Input for E {
     type Event = E;
+    const EVENT: &'static EventDef = E::DEFINITION;
     const IS_BATCH: bool = false;
 
     fn take(call: &mut Call<'_>) -> Result<Self, Fault> {
@@ -32,10 +33,33 @@ impl<E: Event> Input for E {
 #[diagnostic::do_not_recommend]
 impl<E: Event> Input for Vec<E> {
     type Event = E;
+    const EVENT: &'static EventDef = E::DEFINITION;
     const IS_BATCH: bool = true;
 
     fn take(call: &mut Call<'_>) -> Result<Self, Fault> {
         call.bodies.iter().map(|json| read(json)).collect()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl Input for AnyEvent {
+    type Event = Self;
+    const EVENT: &'static EventDef = Self::DEFINITION;
+    const IS_BATCH: bool = false;
+
+    fn take(call: &mut Call<'_>) -> Result<Self, Fault> {
+        Ok(call.deliveries[0].any_event(&call.bodies[0]))
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl Input for Vec<AnyEvent> {
+    type Event = AnyEvent;
+    const EVENT: &'static EventDef = AnyEvent::DEFINITION;
+    const IS_BATCH: bool = true;
+
+    fn take(call: &mut Call<'_>) -> Result<Self, Fault> {
+        Ok(call.deliveries.iter().zip(call.bodies).map(|(it, json)| it.any_event(json)).collect())
     }
 }
 

@@ -31,6 +31,7 @@ pub struct ListenerDef {
     /// Whether `id` names a group, which other handlers may share.
     pub grouped: bool,
     pub replaces: Option<&'static [&'static str]>,
+    pub starts_at_beginning: Option<bool>,
     pub condition: Option<fn(&dyn std::any::Any) -> bool>,
     pub event: &'static EventDef,
 }

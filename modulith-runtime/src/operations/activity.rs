@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use serde::Serialize;
 
 use super::{Operations, json};
-use crate::{Error, Result, clock};
+use crate::{Error, RejectionKind, Result, clock};
 
 /// How long samples are kept.
 pub(crate) const ACTIVITY_SPAN: Duration = Duration::from_secs(24 * 3600);
@@ -42,7 +42,10 @@ impl Operations {
     /// of whole minutes, oldest first. A period in which no instance ran is all zeros.
     pub async fn activity(&self, listener: Option<&str>, span: Duration) -> Result<Vec<Activity>> {
         if span > ACTIVITY_SPAN {
-            return Err(Error::Refused("activity is kept for 24 hours; ask for less".into()));
+            return Err(Error::refused(
+                RejectionKind::Argument,
+                "activity is kept for 24 hours; ask for less",
+            ));
         }
         let now = self.clock.now();
         let step = span.as_secs().div_ceil(60 * MOST_PERIODS).max(1) as i64;

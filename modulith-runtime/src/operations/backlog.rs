@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 use super::{Operations, json};
-use crate::store::{Scope, Selection, Waiting};
+use crate::store::{Detail, Listing, Scope, Selection, Waiting};
 use crate::{Result, clock};
 
 /// An estimate looks at this many ids.
@@ -43,7 +43,8 @@ impl Backlog {
     fn counted(waiting: &Waiting, now: SystemTime) -> Self {
         let age = |since: Option<_>| since.map_or_default(|it| clock::until(it, now));
         let lag = age(waiting.first_ready.map(|(_, since)| since)).max(age(waiting.next_due));
-        let parts = [waiting.ready, waiting.timed, waiting.parked, waiting.abandoned];
+        let parts =
+            [waiting.ready, waiting.timed, waiting.delayed, waiting.parked, waiting.abandoned];
         Self {
             incomplete: parts.iter().sum(),
             estimated: parts.contains(&Self::CAP),
@@ -86,13 +87,18 @@ impl Operations {
     async fn estimate(&self, waiting: &Waiting) -> Result<u64> {
         let mut selection = Selection { scope: Scope::Incomplete, ..Selection::default() };
         // One row that was abandoned long ago must not thin the sample out.
-        let only_ready =
-            ![waiting.timed, waiting.parked, waiting.abandoned].contains(&Backlog::CAP);
+        let only_ready = ![waiting.timed, waiting.delayed, waiting.parked, waiting.abandoned]
+            .contains(&Backlog::CAP);
         let first = match waiting.first_ready {
             Some((id, _)) if only_ready => Some(id),
-            _ => self.store.list_ids(&selection, 0, 1).await?.pop(),
+            _ => self
+                .store
+                .list(&selection, Listing::oldest(1, Detail::Facts))
+                .await?
+                .pop()
+                .map(|row| row.id),
         };
-        let last = self.store.summaries(&selection, 1).await?.pop().map(|row| row.id);
+        let last = self.top_id(&selection).await?;
         let Some((first, last)) = first.zip(last) else { return Ok(0) };
 
         // One id from each stretch. Evenly spaced ones could fall in step with the listeners of an event.

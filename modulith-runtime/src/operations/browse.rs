@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Filter, Operations, Publication, check_page};
 use crate::Result;
-use crate::store::Selection;
+use crate::store::{Detail, Listing, Selection};
 
 /// A filter that no index serves is tried on this many ids at a time.
 const WINDOW: i64 = 50_000;
@@ -33,15 +33,15 @@ impl Operations {
         let mut in_scope = Selection { scope: *scope, until_id: *until_id, ..Selection::default() };
         let mut page = Page::default();
         // Each window begins at a row, so that gaps in the ids cost nothing.
-        while let Some(top) = self.store.summaries(&in_scope, 1).await?.pop() {
+        while let Some(top) = self.top_id(&in_scope).await? {
             if page.rows.len() == limit || began.elapsed() > TIMEOUT && selection.from_id.is_some()
             {
-                page.next = Some(top.id);
+                page.next = Some(top);
                 break;
             }
-            let bottom = if is_indexed { 0 } else { top.id.saturating_sub(WINDOW) };
-            (selection.from_id, selection.until_id) = (Some(bottom), Some(top.id));
-            page.rows.extend(self.store.summaries(&selection, limit - page.rows.len()).await?);
+            let bottom = if is_indexed { 0 } else { top.saturating_sub(WINDOW) };
+            (selection.from_id, selection.until_id) = (Some(bottom), Some(top));
+            page.rows.extend(self.summaries(&selection, limit - page.rows.len()).await?);
             let reached = page.rows.last().filter(|_| page.rows.len() == limit);
             in_scope.until_id = Some(reached.map_or(bottom, |row| row.id) - 1);
         }
@@ -50,6 +50,23 @@ impl Operations {
 
     /// The highest id that a row has, or 0. See [`Filter::up_to`].
     pub async fn last_id(&self) -> Result<i64> {
-        Ok(self.store.summaries(&Selection::default(), 1).await?.pop().map_or_default(|row| row.id))
+        Ok(self.top_id(&Selection::default()).await?.unwrap_or(0))
+    }
+
+    pub(super) async fn top_id(&self, selection: &Selection) -> Result<Option<i64>> {
+        Ok(self
+            .store
+            .list(selection, Listing::newest(1, Detail::Facts))
+            .await?
+            .pop()
+            .map(|row| row.id))
+    }
+
+    pub(super) async fn summaries(
+        &self,
+        selection: &Selection,
+        limit: usize,
+    ) -> Result<Vec<Publication>> {
+        self.store.list(selection, Listing::newest(limit, Detail::Summary)).await
     }
 }

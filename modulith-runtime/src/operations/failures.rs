@@ -70,7 +70,7 @@ impl Operations {
             for &(listener, status, _) in few {
                 let selection =
                     self.select(Filter::all().listener(listener).status(status)).await?;
-                reads.push(async move { self.store.summaries(&selection, limit).await });
+                reads.push(async move { self.summaries(&selection, limit).await });
             }
             summaries.extend(futures_util::future::try_join_all(reads).await?);
         }
@@ -114,7 +114,7 @@ impl Operations {
             behind.extend(self.store.blocking(&it.listener, limit, PARKED_CAP).await?);
         }
         let heads = self.select(Filter::incomplete().among(behind.keys().copied())).await?;
-        let heads = self.store.summaries(&heads, behind.len()).await?.into_iter();
+        let heads = self.summaries(&heads, behind.len()).await?.into_iter();
         let mut keys =
             Vec::from_iter(heads.map(|head| BlockedKey { behind: behind[&head.id], head }));
         keys.sort_by_key(|key| (Reverse(key.behind), key.head.id));

@@ -114,6 +114,12 @@ impl Filter {
         self
     }
 
+    /// Only rows whose event has this entry of metadata.
+    pub fn metadata(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.selection.metadata.push((name.into(), value.into()));
+        self
+    }
+
     /// Only rows with this id or a lower one. It keeps rows that come later out of a change.
     pub fn up_to(mut self, id: i64) -> Self {
         self.selection.until_id = lower(self.selection.until_id, id);

@@ -63,8 +63,8 @@ pub enum ProblemKind {
     Behind,
     /// A row that is older than that is still failing.
     Failing,
-    /// Some instances publish a listener's events and lack the listener.
-    Missed,
+    /// A listener waits while a rebuild or a replay adds its rows.
+    Rebuilding,
     /// An operator has paused a listener.
     Paused,
 }
@@ -111,8 +111,8 @@ fn problems(
         );
     }
     if listener.orphaned {
-        let fix =
-            "if it was renamed, reassign its rows or pin its `id`; if it was removed, discard them";
+        let fix = "start a worker that has it; if it was renamed, reassign its rows or pin its `id`; \
+                   if it was removed, retire it and discard them";
         add(ProblemKind::Orphaned, format!("rows wait, and no instance has this listener; {fix}"));
     } else if listener.paused {
         add(ProblemKind::Paused, "paused; its rows wait until it is resumed".into());
@@ -129,10 +129,9 @@ fn problems(
         let (rows, age) = (rows(backlog.failed), roughly(backlog.oldest));
         add(ProblemKind::Failing, format!("{rows} failing, the oldest for {age}; read the errors"));
     }
-    if !listener.unknown_to.is_empty() {
-        let (lacking, fix) =
-            (listener.unknown_to.join(", "), "link and select its module there too");
-        add(ProblemKind::Missed, format!("it misses the events that {lacking} publish; {fix}"));
+    if listener.rebuilding {
+        let why = "its rows wait while past events are added to them; if that lasts, look for an old transaction";
+        add(ProblemKind::Rebuilding, why.into());
     }
     problems
 }

@@ -25,31 +25,23 @@ pub struct Listener {
     pub paused: bool,
     /// The instances that deliver it.
     pub delivered_by: Vec<String>,
-    /// The instances that have one of its events but not the listener. It misses what they publish.
-    pub unknown_to: Vec<String>,
+    /// Whether its rows wait while a rebuild or a replay adds more.
+    pub rebuilding: bool,
     /// Whether no instance knows it any more.
     pub orphaned: bool,
 }
 
 impl Listener {
     pub(super) fn new(record: ListenerRecord, live: &[&Member]) -> Self {
-        let ListenerRecord { id, profile, paused, in_latest_start, .. } = record;
+        let ListenerRecord { id, profile, paused, backfill, in_latest_start, .. } = record;
         let Profile { event_types, module, sources, topic, replaces, .. } = profile;
-        let (knowing, others): (Vec<&Member>, Vec<_>) =
-            live.iter().partition(|it| it.manifest.listeners.contains_key(&id));
+        let knowing =
+            Vec::from_iter(live.iter().filter(|it| it.manifest.listeners.contains_key(&id)));
         let orphaned = knowing.is_empty() && !(live.is_empty() && in_latest_start);
-        let name = |member: &&Member| member.manifest.name.clone();
-        let stands_in = |(other, its): (&String, &Profile)| {
-            replaces.contains(other) || its.replaces.contains(&id)
-        };
-        let misses_it = |Member { manifest, .. }: &&&Member| {
-            !orphaned
-                && !manifest.events.is_disjoint(&event_types)
-                && !manifest.listeners.iter().any(stands_in)
-        };
+        let name = |member: &&&Member| member.manifest.name.clone();
         Self {
             delivered_by: knowing.iter().filter(|member| member.delivers(&id)).map(name).collect(),
-            unknown_to: others.iter().filter(misses_it).map(name).collect(),
+            rebuilding: backfill.is_some(),
             id,
             event_types,
             module,

@@ -1,19 +1,25 @@
 //! Looking at rows and acting on them: what an operator does.
 
 mod activity;
+mod backfill;
 mod backlog;
 mod browse;
 mod failures;
 mod filter;
 mod health;
 mod listeners;
+mod purge;
+mod replay;
 mod report;
+mod trace;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 pub use activity::Activity;
 pub(crate) use activity::{ACTIVITY_SPAN, minute_of};
+pub(crate) use backfill::Takeover;
 pub use backlog::Backlog;
 pub use browse::Page;
 pub use failures::{BlockedKey, FailureGroup};
@@ -23,12 +29,15 @@ pub use listeners::Listener;
 use modulith_core::json;
 pub use modulith_core::{Publication, Status};
 pub use report::{InstanceReport, ListenerReport, Report};
+pub use trace::{Trace, TracedEvent};
 
-use crate::delivery::Instance;
-use crate::store::{Change, Forget, Hint, Member, Scope, Selection, Store};
+use crate::delivery::{Instance, change_interests};
+use crate::store::{
+    ANY_TYPE, Change, Detail, Forget, Hint, Listing, Member, Scope, Selection, Store,
+};
 use crate::timeout::with_timeout;
 use crate::transport::SUBSCRIPTION_LISTENER;
-use crate::{Clock, Error, Result, Staleness, suggest};
+use crate::{Clock, Error, RejectionKind, Result, Staleness, suggest};
 
 /// Changes go in steps of this many rows, so that none holds locks for long.
 const STEP: usize = 1000;
@@ -80,7 +89,8 @@ impl Operations {
         limit: usize,
     ) -> Result<Vec<Publication>> {
         check_page(limit)?;
-        self.store.list(&self.select(filter.clone()).await?, after.unwrap_or(0), limit).await
+        let selection = self.select(filter.clone()).await?.after(after.unwrap_or(0));
+        self.store.list(&selection, Listing::oldest(limit, Detail::Whole)).await
     }
 
     /// The row with this id.
@@ -109,7 +119,10 @@ impl Operations {
         let selection = self.select_agreed(only_failed(filter)).await?;
         let (mut after, mut resubmitted) = (0, 0);
         while resubmitted < batch_size {
-            let page = self.store.list(&selection, after, LOADED_STEP).await?;
+            let page = self
+                .store
+                .list(&selection.after(after), Listing::oldest(LOADED_STEP, Detail::Whole))
+                .await?;
             let mut ids = Vec::new();
             for row in &page {
                 if resubmitted + ids.len() == batch_size {
@@ -134,17 +147,6 @@ impl Operations {
         self.change(filter.clone().within(Scope::Incomplete), Change::Discard(reason)).await
     }
 
-    /// Delivers the selected completed rows to their listeners again, as new rows in no order.
-    pub async fn replay(&self, filter: &Filter) -> Result<u64> {
-        self.insert_copies(filter.clone(), None).await
-    }
-
-    /// Delivers the events of the selected completed rows to `listener`, in no order, if it
-    /// handles their type and has no row for them. This is how a listener catches up on history.
-    pub async fn replay_to(&self, filter: &Filter, listener: &str) -> Result<u64> {
-        self.insert_copies(self.suited_to(filter, listener).await?, Some(listener)).await
-    }
-
     /// Narrows `filter` to the rows whose events [`replay_to`](Self::replay_to) would deliver.
     pub async fn suited_to(&self, filter: &Filter, listener: &str) -> Result<Filter> {
         let listeners = self.listeners().await?;
@@ -153,35 +155,39 @@ impl Operations {
         Ok(suited_to(filter.clone(), receiver, &listeners).new_to(ids))
     }
 
-    /// Moves the incomplete rows of a listener that no instance delivers to its successor, if that
-    /// handles their type.
+    /// [Retires](Self::retire) a listener that no instance delivers, and moves its incomplete rows to
+    /// its successor, if that handles their type and has no row for their event.
     pub async fn reassign(&self, from: &str, to: &str) -> Result<u64> {
         let listeners = self.listeners().await?;
-        if let Some(instance) =
-            listeners.iter().find(|it| it.id == from).and_then(|it| it.delivered_by.first())
-        {
-            return Err(Error::Refused(format!(
-                "`{from}` is still delivered by {instance}; reassign its rows once that instance has stopped"
-            )));
+        let successor = find(&listeners, to)?;
+        self.retire(from).await?;
+        let rows = suited_to(Filter::incomplete().listener(from), successor, &listeners);
+        self.change(rows.new_to(vec![to.into()]), Change::Reassign(to)).await
+    }
+
+    /// Stops adding rows for a listener or a topic that was removed. Until then it gets a row for each
+    /// of its events, since it may only be a worker that is not running. Its rows stay.
+    pub async fn retire(&self, listener: &str) -> Result<()> {
+        if let Some(instance) = self.listener(listener).await?.delivered_by.first() {
+            let why = format!(
+                "`{listener}` is still delivered by {instance}; try again once that instance has stopped"
+            );
+            return Err(Error::refused(RejectionKind::ListenerInUse, why));
         }
-        let (_, successor) = (find(&listeners, from)?, find(&listeners, to)?);
-        self.change(
-            suited_to(Filter::incomplete().listener(from), successor, &listeners),
-            Change::Reassign(to),
-        )
-        .await
+        change_interests(&*self.store, |interests| interests.remove(listener, None)).await?;
+        self.cancel_backfill(listener).await
     }
 
     /// Like [`reassign`](Self::reassign), unchecked, for a listener that has yet to join. It leaves
     /// the events that `to` has a row of.
-    pub(crate) async fn hand_over(&self, from: &str, to: &str, types: Vec<String>) -> Result<u64> {
-        let rows = Filter::incomplete().listener(from).event_types(types).new_to(vec![to.into()]);
+    pub(crate) async fn hand_over(
+        &self,
+        from: &str,
+        to: &str,
+        types: &BTreeSet<String>,
+    ) -> Result<u64> {
+        let rows = of_types(Filter::incomplete().listener(from), types).new_to(vec![to.into()]);
         self.change(rows, Change::Reassign(to)).await
-    }
-
-    /// Deletes the selected rows that are completed or discarded.
-    pub async fn purge(&self, filter: &Filter) -> Result<u64> {
-        self.change(filter.clone().within(Scope::Finished), Change::Purge).await
     }
 
     /// Makes the subscribers of `subscription` forget the messages published at `since` or later,
@@ -256,10 +262,13 @@ impl Operations {
             && let found = self.store.count(&selection).await?
             && found > most
         {
-            return Err(Error::Refused(format!(
-                "{found} rows match by now, and {most} were agreed to, so nothing was changed; \
+            return Err(Error::refused(
+                RejectionKind::TooManyRows,
+                format!(
+                    "{found} rows match by now, and {most} were agreed to, so nothing was changed; \
                  try again, or pause the listener first"
-            )));
+                ),
+            ));
         }
         Ok(selection)
     }
@@ -269,8 +278,15 @@ impl Operations {
         let (mut after, mut changed) = (0, 0);
         loop {
             let step = most.map_or(STEP, |most| (most - changed).min(STEP as u64) as usize);
-            let ids = self.store.list_ids(&selection, after, step).await?;
+            let rows = self
+                .store
+                .list(&selection.after(after), Listing::oldest(step, Detail::Facts))
+                .await?;
+            let ids = Vec::from_iter(rows.iter().map(|row| row.id));
             changed += self.apply(&ids, change).await?;
+            if matches!(change, Change::Purge) {
+                self.purge_unused(rows.iter().map(|row| row.position).collect()).await?;
+            }
             (self.progress)(changed);
             match ids.last() {
                 Some(&last) if ids.len() == STEP => after = last,
@@ -288,13 +304,6 @@ impl Operations {
             self.announce().await;
         }
         Ok(changed)
-    }
-
-    async fn insert_copies(&self, filter: Filter, to: Option<&str>) -> Result<u64> {
-        let selection = self.select_agreed(filter.status(Status::Completed)).await?;
-        let replayed = self.store.replay(&selection, to, self.clock.now()).await?;
-        self.announce().await;
-        Ok(replayed)
     }
 
     /// If the hint is lost, the next poll finds the change.
@@ -315,7 +324,10 @@ impl std::fmt::Debug for Operations {
 fn check_page(limit: usize) -> Result<()> {
     match limit {
         ..=LONGEST_PAGE => Ok(()),
-        _ => Err(Error::Refused(format!("a page has at most {LONGEST_PAGE} rows; ask for fewer"))),
+        _ => Err(Error::refused(
+            RejectionKind::Argument,
+            format!("a page has at most {LONGEST_PAGE} rows; ask for fewer"),
+        )),
     }
 }
 
@@ -330,13 +342,24 @@ fn suited_to(filter: Filter, receiver: &Listener, listeners: &[Listener]) -> Fil
     let filter = filter.listeners(alike.map(|listener| listener.id.clone()).collect());
     match receiver.kind() {
         Some(SUBSCRIPTION_LISTENER) => filter,
-        _ => filter.event_types(receiver.event_types.iter().cloned().collect()),
+        _ => of_types(filter, &receiver.event_types),
+    }
+}
+
+fn of_types(filter: Filter, types: &BTreeSet<String>) -> Filter {
+    if types.contains(ANY_TYPE) {
+        filter
+    } else {
+        filter.event_types(types.iter().cloned().collect())
     }
 }
 
 fn find<'a>(listeners: &'a [Listener], id: &str) -> Result<&'a Listener> {
     listeners.iter().find(|listener| listener.id == id).ok_or_else(|| {
         let help = suggest::help(id, listeners.iter().map(|it| it.id.as_str()), "listeners");
-        Error::Refused(format!("no instance has had a listener `{id}`; {help}"))
+        Error::refused(
+            RejectionKind::UnknownListener,
+            format!("no instance has had a listener `{id}`; {help}"),
+        )
     })
 }

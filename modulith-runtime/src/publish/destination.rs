@@ -27,7 +27,7 @@ pub(crate) struct Destination {
 }
 
 /// A message in the form that a row holds.
-pub(super) struct Outgoing {
+pub(crate) struct Outgoing {
     pub text: String,
     pub key: Option<String>,
     pub metadata: Metadata,
@@ -82,7 +82,7 @@ impl Destination {
     }
 
     /// The message for `value`, whose own JSON and key are given; `None` if it is not selected.
-    pub(super) fn message(
+    pub fn message(
         &self,
         value: &dyn Any,
         (json, key): (&str, Option<&str>),

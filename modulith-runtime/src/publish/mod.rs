@@ -1,10 +1,9 @@
-//! From an event to rows in the publisher's transaction.
+//! From an event to what is stored in the publisher's transaction.
 
 mod borrowed;
 mod calendar;
 mod destination;
 mod fan_out;
-mod journal;
 mod lazy;
 mod permits;
 mod route;
@@ -12,15 +11,14 @@ mod run_to_completion;
 mod tx;
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use borrowed::Borrowed;
 pub(crate) use borrowed::address;
 pub(crate) use calendar::Calendar;
-pub(crate) use destination::Destination;
-pub(crate) use fan_out::{FanOut, Interest, PublishContext};
-pub use journal::Journal;
+pub(crate) use destination::{Destination, Outgoing};
+pub(crate) use fan_out::{FanOut, Listening, PublishContext};
 pub use lazy::LazyTx;
 use permits::Permits;
 pub(crate) use permits::{HandlerPermit, ListenerPermits, SLOW};
@@ -29,17 +27,17 @@ use run_to_completion::run_to_completion;
 pub(crate) use tx::Handled;
 pub use tx::Tx;
 
-use crate::store::{Begin, Database, HandlerRun, NewRow, Transactions};
+use crate::store::{Begin, Database, HandlerRun, InterestCache, Interests, NewEvent, Transactions};
 use crate::timeout::{is_timeout, with_timeout};
 use crate::{Clock, Config, Event, Metadata, Result};
 
 /// Whoever wants to hear how transactions end.
 pub(crate) trait Observer: Send + Sync {
-    /// `rows` were committed.
-    fn committed(&self, rows: &[NewRow]);
+    /// `events` were committed, with the rows that `interests` gives them.
+    fn committed(&self, events: &[NewEvent], interests: &Interests);
 
-    /// `rows` were written in a transaction that will probably commit soon.
-    fn expect(&self, rows: &[NewRow]);
+    /// They were written in a transaction that will probably commit soon.
+    fn expect(&self, events: &[NewEvent], interests: &Interests);
 
     /// Something has failed that a connection to a standby would explain.
     fn check_connections(&self);
@@ -54,7 +52,9 @@ pub(crate) struct Publisher<DB: Database> {
     pub store: Arc<DB::Store>,
     pub permits: Arc<Permits>,
     borrowed: Borrowed,
-    journal: Option<Arc<Journal<DB>>>,
+    pub interests: InterestCache,
+    /// Under the test kit: the types of the events whose `Tx` was dropped.
+    pub dropped: Option<Mutex<Vec<Cow<'static, str>>>>,
 }
 
 impl<DB: Database> Publisher<DB> {
@@ -64,21 +64,12 @@ impl<DB: Database> Publisher<DB> {
         observer: Arc<dyn Observer>,
         store: Arc<DB::Store>,
         fan_out: FanOut,
-        journal: Option<Arc<Journal<DB>>>,
+        is_test: bool,
     ) -> Self {
         let permits = Permits::new(store.handler_transactions(), store.has_one_writer());
-        let fan_out =
-            FanOut { journal: journal.is_some().then(|| journal::LISTENER.into()), ..fan_out };
-        Self {
-            config,
-            clock,
-            observer,
-            fan_out,
-            store,
-            permits,
-            borrowed: Borrowed::default(),
-            journal,
-        }
+        let (borrowed, interests) = Default::default();
+        let dropped = is_test.then(Mutex::default);
+        Self { config, clock, observer, fan_out, store, permits, borrowed, interests, dropped }
     }
 
     pub async fn begin(
@@ -127,41 +118,31 @@ impl<DB: Database> Publisher<DB> {
         event: E,
         metadata: &Metadata,
     ) -> Result<()> {
-        if let Some(rows) = self.rows_for(address(transaction), event, metadata)? {
-            let insert = self.insert(DB::connection(transaction), &rows, false);
-            with_timeout(self.timeout(None), insert).await?;
-            self.observer.expect(&rows);
+        if let Some(events) = self.events_for(address(transaction), event, metadata)? {
+            let insert = self.insert(DB::connection(transaction), &events, false);
+            self.observer.expect(&events, &*with_timeout(self.timeout(None), insert).await?);
         }
         Ok(())
     }
 
-    /// The rows to write at once in a borrowed transaction; none if a `Tx` has lent it, and takes them.
-    pub fn rows_for<E: Event>(
+    /// The events to write at once in a borrowed transaction; none if a `Tx` has lent it, and takes them.
+    pub fn events_for<E: Event>(
         &self,
         transaction: usize,
         event: E,
         metadata: &Metadata,
-    ) -> Result<Option<Vec<NewRow>>> {
-        let rows =
+    ) -> Result<Option<Vec<NewEvent>>> {
+        let events =
             self.fan_out.event(event, &PublishContext::new(metadata, self.clock.now(), None))?;
-        Ok(self.borrowed.add(transaction, rows))
-    }
-
-    pub fn by_store<'a>(&self, rows: &'a [NewRow]) -> Vec<(&DB::Store, Cow<'a, [NewRow]>)> {
-        let Some(journal) = &self.journal else { return vec![(&self.store, rows.into())] };
-        let (entries, rows): (Vec<_>, Vec<_>) = rows.iter().cloned().partition(journal::is_entry);
-        vec![(&journal.store, entries.into()), (&self.store, rows.into())]
+        Ok(self.borrowed.add(transaction, events))
     }
 
     async fn insert(
         &self,
         connection: &mut DB::Connection,
-        rows: &[NewRow],
+        events: &[NewEvent],
         begun_here: bool,
-    ) -> Result<()> {
-        for (store, rows) in self.by_store(rows) {
-            store.insert(connection, &rows, begun_here).await?;
-        }
-        Ok(())
+    ) -> Result<Arc<Interests>> {
+        self.store.insert(connection, events, &self.interests, begun_here).await
     }
 }

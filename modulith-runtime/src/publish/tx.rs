@@ -1,12 +1,12 @@
 use std::future::{Ready, ready};
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use super::borrowed::address;
 use super::{PublishContext, Publisher, run_to_completion};
 use crate::store::{
-    Commit, Completion, Database, Epoch, Fate, HandlerRun, InboxRecords, NewRow, Permit, Row,
-    RowId, Transactions,
+    Commit, Completion, Database, Epoch, EventKind, Fate, HandlerRun, InboxRecords, Interests,
+    NewEvent, Permit, Row, RowId, Transactions,
 };
 use crate::{Error, Event, Metadata, Result};
 
@@ -22,7 +22,7 @@ pub struct Tx<DB: Database> {
     publisher: Arc<Publisher<DB>>,
     /// Taken only by the methods that consume the `Tx`.
     open: Option<Open<DB>>,
-    rows: Vec<NewRow>,
+    events: Vec<NewEvent>,
     metadata: Metadata,
     lent: bool,
     run: Option<HandlerRun>,
@@ -76,7 +76,7 @@ impl<DB: Database> Tx<DB> {
         metadata: Metadata,
     ) -> Self {
         let open = Open { transaction: Box::new(transaction), permit: None };
-        Self { publisher, open: Some(open), rows: Vec::new(), metadata, lent: false, run: None }
+        Self { publisher, open: Some(open), events: Vec::new(), metadata, lent: false, run: None }
     }
 
     fn open(&mut self) -> &mut Open<DB> {
@@ -91,7 +91,7 @@ impl<DB: Database> Tx<DB> {
     /// The driver's transaction, for code that asks for one.
     pub fn raw(&mut self) -> &mut DB::Transaction<'static> {
         let address = address(&*self.open().transaction);
-        self.publisher.borrowed.lend(address, std::mem::take(&mut self.rows));
+        self.publisher.borrowed.lend(address, std::mem::take(&mut self.events));
         self.lent = true;
         &mut self.open().transaction
     }
@@ -107,15 +107,15 @@ impl<DB: Database> Tx<DB> {
     }
 
     /// Like [`publish`](Self::publish), but delivery waits until `delay` from now has passed.
-    /// A delayed event takes no part in its key's order.
+    /// The event then takes its place in its key's order, after all that were committed by then.
     pub fn publish_after<E: Event>(&mut self, delay: Duration, event: E) -> Ready<Result<()>> {
         ready(self.collect(event, Some(delay)))
     }
 
     /// Sends a value that is no event along its [`Route`](crate::Route)s when the transaction commits.
     pub fn externalize<T: 'static>(&mut self, value: &T) -> Ready<Result<()>> {
-        let rows = self.publisher.fan_out.routed(value, &self.context(None));
-        ready(rows.map(|rows| self.add(rows)))
+        let events = self.publisher.fan_out.routed(value, &self.context(None));
+        ready(events.map(|events| self.add(events)))
     }
 
     fn collect<E: Event>(&mut self, event: E, delay: Option<Duration>) -> Result<()> {
@@ -123,8 +123,8 @@ impl<DB: Database> Tx<DB> {
         Ok(())
     }
 
-    pub(crate) fn add(&mut self, rows: Vec<NewRow>) {
-        self.rows.extend(rows);
+    pub(crate) fn add(&mut self, events: Vec<NewEvent>) {
+        self.events.extend(events);
     }
 
     fn context(&self, delay: Option<Duration>) -> PublishContext<'_> {
@@ -145,15 +145,15 @@ impl<DB: Database> Tx<DB> {
 
     /// Stores the events and commits. Once begun, it goes on even if this future is dropped.
     pub async fn commit(self) -> Result<()> {
-        self.end(async |mut tx, rows| {
+        self.end(async |mut tx, events| {
             let (publisher, begun_here) = (tx.publisher.clone(), tx.open().permit.is_some());
-            // The rows go in last, so that their ids follow the order of the application's own
+            // The events go in last, so that their ids follow the order of the application's own
             // row locks. The write also proves that the transaction is still alive.
-            publisher.insert(tx.conn(), &rows, begun_here).await?;
+            let interests = publisher.insert(tx.conn(), &events, begun_here).await?;
             let Open { transaction, permit } = tx.close()?;
             publisher.store.commit(*transaction).await?;
             drop(permit);
-            publisher.observer.committed(&rows);
+            publisher.observer.committed(&events, &interests);
             Ok(())
         })
         .await
@@ -162,16 +162,16 @@ impl<DB: Database> Tx<DB> {
     /// Commits a handler's transaction together with the record of what was `handled`. It fails
     /// with [`Error::TransactionEnded`] if the handler's statements have run outside of it.
     pub(crate) async fn commit_handled(self, handled: Handled) -> Result<Commit> {
-        self.end(async move |mut tx, rows| {
+        self.end(async move |mut tx, events| {
             let publisher = tx.publisher.clone();
-            match tx.write_for(&handled, &rows).await {
-                Ok(true) => {}
-                Ok(false) => return tx.roll_back_now().await.map(|()| Commit::Unchanged),
+            let interests = match tx.write_for(&handled, &events).await {
+                Ok(Some(interests)) => interests,
+                Ok(None) => return tx.roll_back_now().await.map(|()| Commit::Unchanged),
                 Err(Error::TransactionEnded) if tx.fate().await? == Fate::Open => {
                     return Ok(Commit::Aborted);
                 }
                 Err(error) => return Err(error),
-            }
+            };
             let Publisher { store, config, clock, observer, .. } = &*publisher;
             let Open { transaction, permit } = tx.close()?;
             let completion = Completion {
@@ -184,33 +184,38 @@ impl<DB: Database> Tx<DB> {
                 .await?;
             drop(permit);
             if commit == Commit::Done {
-                observer.committed(&rows);
+                observer.committed(&events, &interests);
             }
             Ok(commit)
         })
         .await
     }
 
-    /// Returns `false` if the inbox has one of the messages already.
-    async fn write_for(&mut self, handled: &Handled, rows: &[NewRow]) -> Result<bool> {
+    /// Gives the interests that `events` went by, or `None` if the inbox has one of the messages already.
+    async fn write_for(
+        &mut self,
+        handled: &Handled,
+        events: &[NewEvent],
+    ) -> Result<Option<Arc<Interests>>> {
         let publisher = self.publisher.clone();
-        if !rows.is_empty() {
-            publisher.insert(self.conn(), rows, true).await?;
-        }
-        let Some(records) = &handled.inbox else { return Ok(true) };
-        Ok(publisher.store.remember_in(self.conn(), records).await?
-            >= records.messages.len() as u64)
+        let interests = match events {
+            [] => publisher.interests.get(),
+            _ => publisher.insert(self.conn(), events, true).await?,
+        };
+        let Some(records) = &handled.inbox else { return Ok(Some(interests)) };
+        let added = publisher.store.remember_in(self.conn(), records).await?;
+        Ok((added >= records.messages.len() as u64).then_some(interests))
     }
 
     /// Undoes the transaction's writes and forgets its events.
     pub async fn rollback(mut self) -> Result<()> {
-        self.take_rows();
+        self.take_events();
         self.end(async |tx, _| tx.roll_back_now().await).await
     }
 
     /// Rolls back after its handler has failed, and says whether that came too late.
     pub(crate) async fn roll_back_failed(mut self) -> Result<Fate> {
-        self.drop_rows();
+        self.drop_events();
         self.end(async |mut tx, _| {
             let fate = tx.fate().await;
             _ = tx.roll_back_now().await;
@@ -233,39 +238,46 @@ impl<DB: Database> Tx<DB> {
         store.fate(self.conn(), run).await
     }
 
-    /// Gives `step` the transaction and its rows. It goes on if the caller is cancelled, up to its timeout.
+    /// Gives `step` the transaction and its events. It goes on if the caller is cancelled, up to its timeout.
     fn end<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
         mut self,
-        step: impl FnOnce(Self, Vec<NewRow>) -> F,
+        step: impl FnOnce(Self, Vec<NewEvent>) -> F,
     ) -> impl Future<Output = Result<T>> {
-        let (publisher, run, rows) = (self.publisher.clone(), self.run, self.take_rows());
-        let bytes: usize = rows.iter().map(NewRow::size).sum();
+        let (publisher, run, events) = (self.publisher.clone(), self.run, self.take_events());
+        let bytes: usize = events.iter().map(NewEvent::size).sum();
         let timeout = publisher.timeout(run).saturating_mul(1 + (bytes / BYTES_PER_TIMEOUT) as u32);
-        run_to_completion(publisher.watch(run, timeout, step(self, rows)))
+        run_to_completion(publisher.watch(run, timeout, step(self, events)))
     }
 
-    fn take_rows(&mut self) -> Vec<NewRow> {
-        let mut rows = Vec::new();
+    fn take_events(&mut self) -> Vec<NewEvent> {
+        let mut events = Vec::new();
         if std::mem::take(&mut self.lent) {
             let address = address(&*self.open().transaction);
-            rows = self.publisher.borrowed.take_back(address);
+            events = self.publisher.borrowed.take_back(address);
         }
-        rows.append(&mut self.rows);
-        rows
+        events.append(&mut self.events);
+        events
     }
 
-    fn drop_rows(&mut self) {
-        let rows = self.take_rows();
-        if !rows.is_empty() {
-            tracing::debug!(rows = rows.len(), "a `Tx` with events was dropped without a commit");
-            if let Some(journal) = &self.publisher.journal {
-                journal.note_dropped(rows);
+    fn drop_events(&mut self) {
+        let events = self.take_events();
+        if !events.is_empty() {
+            tracing::debug!(
+                events = events.len(),
+                "a `Tx` with events was dropped without a commit"
+            );
+            if let Some(dropped) = &self.publisher.dropped {
+                let own = events.into_iter().filter(|event| event.kind == EventKind::Event);
+                dropped
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .extend(own.map(|it| it.event_type));
             }
         }
     }
 
     fn close(&mut self) -> Result<Open<DB>> {
-        self.take_rows();
+        self.take_events();
         self.open.take().ok_or(Error::TransactionEnded)
     }
 }
@@ -273,7 +285,7 @@ impl<DB: Database> Tx<DB> {
 impl<DB: Database> Drop for Tx<DB> {
     /// The connection is busy until the rollback is through, so the permit is held until then.
     fn drop(&mut self) {
-        self.drop_rows();
+        self.drop_events();
         if let (Ok(open), Ok(runtime)) = (self.close(), tokio::runtime::Handle::try_current()) {
             let (publisher, store) = (self.publisher.clone(), self.publisher.store.clone());
             let timeout = publisher.config.database_timeout;

@@ -2,30 +2,29 @@
 
 use std::collections::{HashMap, HashSet};
 
-use uuid::Uuid;
-
 use crate::store::{Lane, Lanes, Row, RowId};
 
 #[derive(Default)]
 pub(super) struct Held {
-    lanes: [HashMap<i64, Uuid>; Lane::COUNT],
-    /// Those of an earlier epoch. Their ids may be other rows' by now, so reads must not leave
+    /// By position.
+    lanes: [HashMap<i64, RowId>; Lane::COUNT],
+    /// Those of an earlier epoch. Their positions may be other rows' by now, so reads must not leave
     /// those out, until one has shown that the row is still there.
     unconfirmed: HashMap<RowId, Lane>,
 }
 
 impl Held {
     pub fn add(&mut self, row: &Row) {
-        self.lanes[row.lane.index()].insert(row.id, row.event_id);
+        self.lanes[row.lane.index()].insert(row.position, row.row_id());
     }
 
     pub fn remove(&mut self, lane: Lane, row: RowId) {
         if self.unconfirmed.remove(&row).is_none() {
-            self.lanes[lane.index()].remove(&row.id);
+            self.lanes[lane.index()].remove(&row.position);
         }
     }
 
-    pub fn ids(&self, lane: Lane) -> impl Iterator<Item = i64> {
+    pub fn positions(&self, lane: Lane) -> impl Iterator<Item = i64> {
         self.lanes[lane.index()].keys().copied()
     }
 
@@ -36,8 +35,7 @@ impl Held {
 
     pub fn begin_epoch(&mut self) {
         for (lane, rows) in Lanes::ALL.iter().zip(&mut self.lanes) {
-            self.unconfirmed
-                .extend(rows.drain().map(|(id, event_id)| (RowId { id, event_id }, lane)));
+            self.unconfirmed.extend(rows.drain().map(|(_, row)| (row, lane)));
         }
     }
 

@@ -9,7 +9,7 @@
 //!   then the row that was read is parked.
 //! - A row stays held, and is left out of reads, until its outcome is recorded.
 //! - Reading never overlaps with recording a failure or a parking, and a read that raced with an eviction is thrown away.
-//! - When the database may have lost commits, all that was read before is read again.
+//! - When the database may have lost commits, or an operator has removed or added rows, all that was read before is read again.
 
 mod circuit_breaker;
 mod completions;
@@ -54,12 +54,11 @@ pub(crate) struct Scheduler {
     /// The lanes that may have ready rows which are not held.
     dirty: Lanes,
     watermarks: Watermarks,
-    /// While reads come back full, how many more rows may be promoted. Retries have the lower ids,
+    /// While reads come back full, how many more rows may be promoted. Retries have the lower positions,
     /// so without a limit they would keep the reads from ever reaching new rows.
     promotable: Option<usize>,
     task: Option<store_tasks::Pending>,
     paused: bool,
-    revision: i64,
     timers: Timers,
     sweep_after: Option<Arc<str>>,
 }
@@ -93,7 +92,6 @@ impl Scheduler {
             promotable: None,
             task: None,
             paused: false,
-            revision: 0,
             timers: Timers {
                 run: now,
                 task: now,
@@ -116,9 +114,8 @@ impl Scheduler {
     /// Takes in what a poll found. `due_in` is the status's next due date, as a span from `now`.
     pub fn polled(&mut self, status: &PollStatus, due_in: Option<Duration>, now: Instant) {
         self.enter_epoch(status.epoch, now);
-        let discarded = std::mem::replace(&mut self.revision, status.revision) != status.revision;
-        self.paused = status.paused;
-        if discarded || status.paused {
+        self.paused = status.paused || status.backfilling;
+        if self.paused {
             self.evict(Lanes::ALL);
             self.timers.sweep = now;
         }
@@ -132,8 +129,8 @@ impl Scheduler {
     }
 
     /// Takes in the store's answer to [`commit_horizon`](crate::store::Queue::commit_horizon).
-    pub fn set_horizon(&mut self, id: i64, now: Instant) {
-        if self.watermarks.set_horizon(id, now)
+    pub fn set_horizon(&mut self, position: i64, now: Instant) {
+        if self.watermarks.set_horizon(position, now)
             && let Some(task) = &mut self.task
         {
             task.invalidate(Lanes::ALL);

@@ -23,7 +23,7 @@ pub(super) struct Ownership {
 struct Suspects {
     /// How many more rows may belong to them.
     unread: usize,
-    /// The highest id among them so far. A row that is read again stays a suspect.
+    /// The highest position among them so far. A row that is read again stays a suspect.
     up_to: i64,
 }
 
@@ -88,13 +88,13 @@ impl Ownership {
     /// Whether a row that was just read may be the one that killed its lane's last owner.
     pub fn is_suspect(&mut self, row: &Row) -> bool {
         let Suspects { unread, up_to } = &mut self.suspects[row.lane.index()];
-        if *unread > 0 && row.id > *up_to {
-            (*unread, *up_to) = (*unread - 1, row.id);
+        if *unread > 0 && row.position > *up_to {
+            (*unread, *up_to) = (*unread - 1, row.position);
         }
-        row.id <= *up_to
+        row.position <= *up_to
     }
 
-    /// `lane` was read to its end, so any row with a higher id is new.
+    /// `lane` was read to its end, so any row with a higher position is new.
     pub fn saw_all_suspects(&mut self, lane: Lane) {
         self.suspects[lane.index()].unread = 0;
     }

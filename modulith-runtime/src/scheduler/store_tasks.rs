@@ -207,10 +207,10 @@ impl Scheduler {
             self.dirty |= if page.newest { lanes } else { Lanes::NONE };
         } else {
             (page.per_lane, page.bytes) = ((room / lanes.len()).max(1), room_bytes);
-            (page.watermarks, horizon) = (self.watermarks.ids(), self.watermarks.horizon());
+            (page.watermarks, horizon) = (self.watermarks.positions(), self.watermarks.horizon());
         }
         for lane in lanes.iter() {
-            page.held[lane.index()].extend(self.held.ids(lane));
+            page.held[lane.index()].extend(self.held.positions(lane));
         }
         let Page { per_lane, bytes, .. } = page;
         let (stale, unconfirmed) = (Lanes::NONE, self.held.unconfirmed());
@@ -309,7 +309,7 @@ impl Scheduler {
         let usable = (reading.lanes & served) - reading.stale;
         let mut crashed = Vec::new();
         for row in rows.into_iter().filter(|row| usable.contains(row.lane)) {
-            self.watermarks.raise(row.lane, row.id, reading.horizon);
+            self.watermarks.raise(row.lane, row.position, reading.horizon);
             if reading.unconfirmed.contains(&row.row_id()) {
                 self.held.confirm(&row);
             } else {

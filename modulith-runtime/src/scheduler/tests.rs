@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::publish::SLOW;
-use crate::store::{Lane, Place, Row};
+use crate::store::{EventKind, Lane, Place, Row};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -13,6 +13,9 @@ fn lanes(numbers: &[u64]) -> Lanes {
 fn row(id: i64, event_type: &str) -> Row {
     Row {
         id,
+        position: id,
+        kind: EventKind::Event,
+        decided: true,
         epoch: Epoch::default(),
         lane: Lane::new(0),
         event_id: uuid::Uuid::nil(),
@@ -82,7 +85,11 @@ fn a_pause_or_a_discard_empties_the_queues() {
     for (paused, revision, left) in [(false, 0, 2), (true, 0, 0), (false, 1, 0)] {
         let now = Instant::now();
         let mut scheduler = holding_singles(2, now);
-        scheduler.polled(&PollStatus { paused, revision, ..PollStatus::default() }, None, now);
+        scheduler.polled(
+            &PollStatus { paused, epoch: Epoch { server: 0, revision }, ..PollStatus::default() },
+            None,
+            now,
+        );
         assert_eq!((scheduler.queues.rows(), runs(&mut scheduler, now).len()), (left, left));
     }
 }
@@ -130,7 +137,7 @@ fn watermarks_stop_at_the_horizon_and_fall_with_it_or_with_time() {
         watermarks.set_horizon(10, now);
         watermarks.raise(Lane::new(0), 15, 10);
         assert_eq!(
-            (watermarks.set_horizon(horizon, now + later), watermarks.ids()[0]),
+            (watermarks.set_horizon(horizon, now + later), watermarks.positions()[0]),
             (watermark == 0, watermark)
         );
     }

@@ -1,7 +1,7 @@
 //! Where reads of each lane begin, so that they need not step over what is in flight or what the
 //! database has yet to clean up.
 //!
-//! A plain cursor would lose rows, because a lower id can commit later. So a watermark never passes the
+//! A plain cursor would lose rows, because a lower position can commit later. So a watermark never passes the
 //! store's *commit horizon*. A row that becomes ready again under a watermark is the
 //! store's to find.
 
@@ -14,18 +14,18 @@ const LIFETIME: Duration = Duration::from_secs(60);
 
 pub(super) struct Watermarks {
     /// Each row up to here is held, has been requeued, or is not ready.
-    ids: [i64; Lane::COUNT],
+    positions: [i64; Lane::COUNT],
     horizon: i64,
     expiry: Instant,
 }
 
 impl Watermarks {
     pub fn new(now: Instant) -> Self {
-        Self { ids: [0; Lane::COUNT], horizon: 0, expiry: now + LIFETIME }
+        Self { positions: [0; Lane::COUNT], horizon: 0, expiry: now + LIFETIME }
     }
 
-    pub fn ids(&self) -> [i64; Lane::COUNT] {
-        self.ids
+    pub fn positions(&self) -> [i64; Lane::COUNT] {
+        self.positions
     }
 
     pub fn horizon(&self) -> i64 {
@@ -42,13 +42,13 @@ impl Watermarks {
         fall
     }
 
-    /// A read reached `id`. It had begun when `commit_horizon` was known.
-    pub fn raise(&mut self, lane: Lane, id: i64, horizon: i64) {
-        let watermark = &mut self.ids[lane.index()];
-        *watermark = id.min(horizon).max(*watermark);
+    /// A read reached `position`. It had begun when `commit_horizon` was known.
+    pub fn raise(&mut self, lane: Lane, position: i64, horizon: i64) {
+        let watermark = &mut self.positions[lane.index()];
+        *watermark = position.min(horizon).max(*watermark);
     }
 
     pub fn clear(&mut self, lanes: Lanes) {
-        lanes.iter().for_each(|lane| self.ids[lane.index()] = 0);
+        lanes.iter().for_each(|lane| self.positions[lane.index()] = 0);
     }
 }

@@ -17,8 +17,8 @@ use super::periods::{Mark, Period, Unit};
 use super::{DayPassed, HourPassed, MonthPassed, QuarterPassed, WeekPassed, YearPassed};
 use crate::delivery::Instance;
 use crate::publish::{Calendar, PublishContext, Publisher};
-use crate::store::{Begin, NewRow, Records, Transactions};
-use crate::{Database, Error, Metadata, Result};
+use crate::store::{Begin, EventKind, NewEvent, Records, Transactions};
+use crate::{Database, Error, Metadata, RejectionKind, Result};
 
 /// The most events in one transaction.
 const STEP: usize = 1000;
@@ -51,8 +51,12 @@ impl<DB: Database> Timekeeper<DB> {
         let fan_out = &publisher.fan_out;
         let mut listeners = BTreeMap::<_, Vec<_>>::new();
         for (unit, type_id) in UNITS {
-            let heard =
-                fan_out.interests.get(&type_id).into_iter().flatten().map(|it| &it.listener);
+            let heard = fan_out
+                .listeners
+                .get(&type_id)
+                .into_iter()
+                .flatten()
+                .map(|it| &it.recipient.listener);
             let routed = fan_out.destinations.get(&type_id).into_iter().flatten().map(|it| &it.0);
             for listener in heard
                 .chain(routed)
@@ -92,12 +96,15 @@ impl<DB: Database> Timekeeper<DB> {
         }
         // A zone that crosses the date line skips a day.
         for period in ended.iter().filter(|period| period.start < period.end) {
-            let mut rows = self.rows(period, now)?;
-            rows.retain(|row| {
-                *row.listener == *listener
-                    || Some(&row.listener) == self.publisher.fan_out.journal.as_ref()
+            let mut events = self.events(period, now)?;
+            events.retain_mut(|event| {
+                event.recipients.retain(|it| *it.listener == *listener);
+                if event.kind == EventKind::Event {
+                    event.kind = EventKind::Private;
+                }
+                event.kind == EventKind::Private || !event.recipients.is_empty()
             });
-            tx.add(rows);
+            tx.add(events);
         }
         tx.commit().await.map(|()| next_due)
     }
@@ -129,7 +136,7 @@ impl<DB: Database> Timekeeper<DB> {
         Ok((ended, Timestamp::MAX))
     }
 
-    fn rows(&self, period: &Period, now: Timestamp) -> Result<Vec<NewRow>> {
+    fn events(&self, period: &Period, now: Timestamp) -> Result<Vec<NewEvent>> {
         let Period { unit, mark, start, end, .. } = *period;
         let (metadata, fan_out) = (Metadata::default(), &self.publisher.fan_out);
         let mut at = PublishContext::new(&metadata, now.try_into().map_err(out_of_range)?, None);
@@ -176,5 +183,8 @@ impl<DB: Database> Calendar for Timekeeper<DB> {
 }
 
 fn out_of_range(error: jiff::Error) -> Error {
-    Error::Refused(format!("no time event can be made for the clock's date: {error}"))
+    Error::refused(
+        RejectionKind::Event,
+        format!("no time event can be made for the clock's date: {error}"),
+    )
 }

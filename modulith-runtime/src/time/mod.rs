@@ -16,7 +16,8 @@ pub(crate) use keeper::Timekeeper;
 use serde::{Deserialize, Serialize};
 
 use crate::Event;
-use crate::event::{EventDef, Json, Readable, TIME_MODULE};
+use crate::event::{EventDef, Json, Readable, TIME_MODULE, read_erased};
+use crate::store::TIME_KEY;
 
 macro_rules! time_events {
     ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {$(
@@ -39,12 +40,13 @@ macro_rules! time_events {
                 type_id: TypeId::of::<Self>(),
                 key: None,
                 outbound: None,
+                read: read_erased::<Self>,
             };
             const JSON: Json<Self> = <Self as Readable>::JSON;
 
             /// One key for them all, so that a group gets a day's last hour before that day.
             fn ordering_key(&self) -> Option<String> {
-                Some("modulith.time".into())
+                Some(TIME_KEY.into())
             }
         }
     )*};

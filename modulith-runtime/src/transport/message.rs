@@ -60,7 +60,12 @@ impl Message {
         if !row.event_type.is_empty() {
             attributes.insert(EVENT_TYPE.into(), row.event_type.clone());
         }
-        attributes.extend(metadata.iter().map(|(name, value)| (name.into(), value.into())));
+        attributes.extend(
+            metadata
+                .cause_attributes()
+                .chain(metadata.iter())
+                .map(|(name, value)| (name.into(), value.into())),
+        );
         Ok(Self { body, key: key.map(String::from), attributes })
     }
 }

@@ -133,7 +133,4 @@ impl Guarantees {
     pub const ALL: Self = Self { subscribes: true, ordered: true, durable: true };
 }
 
-#[doc(hidden)]
-pub use crate::store::TOPIC_LISTENER;
-/// Begins the id of the listener that holds a subscription's abandoned messages.
-pub(crate) const SUBSCRIPTION_LISTENER: &str = "subscription:";
+pub(crate) use crate::store::{SUBSCRIPTION_LISTENER, TOPIC_LISTENER};

@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use super::{EVENT_ID, EVENT_TYPE, Message, Trouble, async_trait};
 use crate::Metadata;
-use crate::store::{Epoch, Lane, Place, Row};
+use crate::store::{Epoch, EventKind, Lane, Place, Row};
 
 /// The messages of one subscription.
 #[async_trait]
@@ -113,6 +113,9 @@ impl Incoming {
         let attempts = attempts.max(self.attempt.unwrap_or(0).saturating_sub(1));
         Row {
             id,
+            position: id,
+            kind: EventKind::Message,
+            decided: true,
             epoch: Epoch::default(),
             lane: Lane::new(id.unsigned_abs()),
             event_id,

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use modulith_core::Result;
-use modulith_core::store::{Failure, Forget, Inbox, InboxRecords, NewRow, Seen};
+use modulith_core::store::{Failure, Forget, Inbox, InboxRecords, NewEvent, Seen};
 
 use super::MySqlDialect;
 use super::text::{list, literal};
@@ -29,9 +29,14 @@ impl Inbox for SqlStore<MySqlDialect> {
         self.dialect.write(Access::Direct, vec![remembering(&self.tables, records)]).await.map(drop)
     }
 
-    async fn abandon(&self, row: &NewRow, failure: &Failure, once: &InboxRecords) -> Result<()> {
-        let statements =
-            vec![abandoning(&self.tables, row, failure, once), remembering(&self.tables, once)];
+    async fn abandon(
+        &self,
+        message: &NewEvent,
+        failure: &Failure,
+        once: &InboxRecords,
+    ) -> Result<()> {
+        let mut statements = Vec::from(abandoning(&self.tables, message, failure, once));
+        statements.push(remembering(&self.tables, once));
         self.dialect.write(Access::Direct, statements).await.map(drop)
     }
 

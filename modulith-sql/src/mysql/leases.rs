@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use modulith_core::Result;
-use modulith_core::store::{Claim, Lane, Lanes, Leases, Manifest, Member};
+use modulith_core::store::{Claim, Lane, Lanes, Leases, Manifest, Member, Profile};
 use uuid::Uuid;
 
 use super::MySqlDialect;
@@ -42,17 +42,18 @@ fn among(lanes: &[(&str, Lanes)]) -> String {
 impl Leases for SqlStore<MySqlDialect> {
     async fn join(&self, instance: Uuid, manifest: &Manifest, lease: Duration) -> Result<()> {
         // Instance ids ascend with time, so `last_start` tells which instance started last.
-        let register = |(id, profile): (&String, _)| {
+        let register = |(id, profile): (&String, &Profile)| {
             format!(
-                "INSERT INTO {} (id, profile, last_start) VALUES ({}, {}, '{instance}') ON DUPLICATE KEY UPDATE \
+                "INSERT INTO {} (id, profile, backfill, last_start) VALUES ({}, {}, {}, '{instance}') ON DUPLICATE KEY UPDATE \
                  profile = IF(last_start < '{instance}', VALUES(profile), profile), last_start = greatest(last_start, '{instance}')",
                 self.tables.listener,
                 literal(id.as_str()),
-                json(profile)
+                json(profile),
+                literal(profile.first_backfill())
             )
         };
         let enroll = format!(
-            "INSERT INTO {} (id, lease_end, manifest) VALUES ('{instance}', {}, {}) \
+            "INSERT INTO {} (id, lease_end, manifest, format) VALUES ('{instance}', {}, {}, 2) \
              ON DUPLICATE KEY UPDATE lease_end = VALUES(lease_end)",
             self.tables.instance,
             lease_end(lease),

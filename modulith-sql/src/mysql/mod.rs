@@ -13,7 +13,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use modulith_core::store::{Completion, READ_ONLY, RowId};
 use modulith_core::timeout::with_timeout;
-use modulith_core::{CompletionMode, Config, Error, Result, Status};
+use modulith_core::{Config, Error, Result, Status};
 use sqlx::mysql::MySqlRow;
 use sqlx::{AssertSqlSafe, Connection, Executor, MySql, MySqlConnection, MySqlPool};
 use text::{Script, list, literal, render};
@@ -21,15 +21,19 @@ use text::{Script, list, literal, render};
 pub(super) use text::{render as as_text, with_parameters};
 
 use super::connections::{Connections, IsWritable, Job, close_read_only};
-use super::migrations::{create_version_table, select_version};
+use super::migrations::{DROP_OLD_TABLES, create_version_table, select_version};
 use super::{
     Access, Columns, Dialect, Located, Migration, SqlStore, Statement, Tables, Written, pool_like,
 };
 use crate::Backend;
+use crate::rows::completing;
 
 const ENGINE_CONNECTIONS: usize = 4;
 const OPERATOR_CONNECTIONS: usize = 3;
 const NO_SUCH_TABLE: u16 = 1146;
+const LOCK_TIMED_OUT: u16 = 1205;
+/// How many events one statement of a wait locks.
+const LOCKED_EVENTS: usize = 20_000;
 
 /// The upper bits of these numbers are the server's id and the second in which it started.
 const EPOCH: &str = "CAST(uuid_short() >> 24 AS SIGNED)";
@@ -58,6 +62,7 @@ impl Backend for MySql {
         Ok(SqlStore::new(
             MySqlDialect { pool, engine, lease, operator, timeout },
             Tables::without_schema(config, <Self as sqlx::Database>::NAME)?,
+            config,
         ))
     }
 }
@@ -78,9 +83,14 @@ impl MySqlDialect {
 impl Dialect for MySqlDialect {
     type Row = MySqlRow;
 
-    const MIGRATIONS: &[Migration] =
-        &[Migration { script: include_str!("migrations/1.sql"), is_breaking: true }];
+    const MIGRATIONS: &[Migration] = &[
+        Migration::breaking(include_str!("migrations/1.sql")),
+        Migration::breaking(include_str!("migrations/2.sql")),
+        Migration::breaking(include_str!("migrations/3.sql")),
+        DROP_OLD_TABLES,
+    ];
     const INTEGER: &str = "SIGNED";
+    const DATE: &str = "DATETIME(6)";
 
     fn among(column: &str, parameter: &str) -> String {
         format!("{column} IN ({parameter})")
@@ -111,8 +121,8 @@ impl Dialect for MySqlDialect {
         let mut listeners = Vec::<String>::new();
         loop {
             let (table, last) =
-                (&tables.publication, literal(listeners.last().map_or_default(String::as_str)));
-            let firsts = ["READY", "TIME", "OPERATOR", "KEY"].map(|queue| {
+                (&tables.delivery, literal(listeners.last().map_or_default(String::as_str)));
+            let firsts = ["READY", "TIME", "DELAY", "OPERATOR", "KEY"].map(|queue| {
                 format!(
                     "(SELECT listener_id FROM {table} FORCE INDEX (by_queue) WHERE queue = '{queue}' \
                      AND listener_id > {last} ORDER BY listener_id LIMIT 1)"
@@ -128,28 +138,47 @@ impl Dialect for MySqlDialect {
 
     /// On a small table MySQL would rather scan, and in a handler's transaction lock every row.
     fn complete(tables: &Tables, rows: &[RowId], completion: Completion<'_>) -> Vec<Statement> {
-        let by_id = format!("{} AS done FORCE INDEX (PRIMARY)", tables.publication);
-        let ours = format!("{IS_AMONG_ROWS} AND listener_id = {}", literal(completion.listener));
-        let [incomplete, completed] = ["completion_date IS NULL", "status = 'COMPLETED'"]
-            .map(|it| format!("{ours} AND {it}"));
-        // Assignments see those before them, so the status comes last.
-        let update = format!(
-            "UPDATE {by_id} SET completion_attempts = completion_attempts + (status <> 'PROCESSING'), \
-             completion_date = $3, waits_for = NULL, status = 'COMPLETED' WHERE {incomplete}"
+        let source = format!(
+            "{} AS done FORCE INDEX (PRIMARY) WHERE {IS_AMONG_ROWS} AND listener_id = {}",
+            tables.delivery,
+            literal(completion.listener)
         );
-        let statements = match completion.mode {
-            CompletionMode::Delete => vec![format!("DELETE done FROM {by_id} WHERE {incomplete}")],
-            CompletionMode::Archive => vec![
-                update,
-                format!("INSERT INTO {} SELECT * FROM {by_id} WHERE {completed}", tables.archive),
-                format!("DELETE done FROM {by_id} WHERE {completed}"),
-            ],
-            _ => vec![update],
+        completing::<Self>(tables, ("DELETE done", &source), rows, completion)
+    }
+
+    fn triples(_: &mut Statement, rows: Vec<[i64; 3]>) -> (String, [String; 3]) {
+        let columns = "a BIGINT PATH '$[0]', b BIGINT PATH '$[1]', c BIGINT PATH '$[2]'";
+        let items = format!(
+            "JSON_TABLE('{}', '$[*]' COLUMNS ({columns})) AS item",
+            serde_json::json!(rows)
+        );
+        (items, ["item.a", "item.b", "item.c"].map(String::from))
+    }
+
+    /// Such a transaction has inserted an event already, and a locking read waits for that.
+    async fn wait_for_older_transactions(&self, tables: &Tables) -> Result<()> {
+        let last_of = async |rest: String| loop {
+            let sql = format!(
+                "SELECT coalesce(max(id), 0) FROM (SELECT id FROM {} FORCE INDEX (PRIMARY) {rest} \
+                 LOCK IN SHARE MODE) AS locked",
+                tables.event
+            );
+            match self.run(Access::Operator, vec![sql]).await {
+                Err(error) if text::has_number(&error, LOCK_TIMED_OUT) => {}
+                result => return result?.count(),
+            }
         };
-        statements
-            .into_iter()
-            .map(|sql| Statement::new(sql).bind_rows(rows).bind(completion.now))
-            .collect()
+        let until = last_of("ORDER BY id DESC LIMIT 1".into()).await?;
+        let mut after = 0;
+        loop {
+            after = last_of(format!(
+                "WHERE id > {after} AND id <= {until} ORDER BY id LIMIT {LOCKED_EVENTS}"
+            ))
+            .await?;
+            if after == 0 {
+                return Ok(());
+            }
+        }
     }
 
     async fn query(&self, access: Access, statement: Statement) -> Result<Vec<MySqlRow>> {
@@ -184,7 +213,8 @@ impl Dialect for MySqlDialect {
     }
 
     async fn faults(&self, tables: &Tables) -> Result<Vec<String>> {
-        let names = ["event_publication", "event_publication_archive", "modulith_inbox"];
+        let names =
+            ["modulith_event", "modulith_delivery", "modulith_completion", "modulith_inbox"];
         let names = names.map(|name| format!("{}{name}", tables.prefix));
         let engines = format!(
             "SELECT concat('`', table_name, '` has no transactions; run `ALTER TABLE ', table_name, \

@@ -19,7 +19,7 @@ const STATEMENTS: usize = 100;
 
 impl SqlStore<MySqlDialect> {
     fn update(&self, ids: &[i64], assignments: &str, condition: &str) -> String {
-        let (table, ids) = (&self.tables.publication, list(ids.iter().copied()));
+        let (table, ids) = (&self.tables.delivery, list(ids.iter().copied()));
         format!(
             "UPDATE {table} FORCE INDEX (PRIMARY) SET {assignments} WHERE id IN ({ids}) AND {condition}"
         )
@@ -43,14 +43,14 @@ impl SqlStore<MySqlDialect> {
             literal(reason.as_str()),
             literal(now)
         );
-        self.update_rows(&[*row], &assignments, "queue IS NOT NULL")
+        self.update_rows(&[*row], &assignments, "TRUE")
     }
 
     fn unpark(&self, listener: &str, key: &str, rows: usize) -> String {
         format!(
             "UPDATE {} FORCE INDEX (by_hold) SET waits_for = NULL \
-             WHERE listener_id = {} AND hold = 'PARKED' AND held_key = {} ORDER BY id LIMIT {rows}",
-            self.tables.publication,
+             WHERE listener_id = {} AND hold = 'PARKED' AND held_key = {} ORDER BY event LIMIT {rows}",
+            self.tables.delivery,
             literal(listener),
             literal(key)
         )
@@ -107,7 +107,7 @@ impl Queue for SqlStore<MySqlDialect> {
             "UPDATE {} FORCE INDEX (by_failure) SET next_attempt_date = {now}, processing_date = {now} \
              WHERE failure = 'FAILED' AND listener_id = {listener} AND waits_for = 'TIME' \
              AND processing_date > {latest}",
-            self.tables.publication
+            self.tables.delivery
         )])
         .await
     }
@@ -119,11 +119,13 @@ impl Queue for SqlStore<MySqlDialect> {
         now: SystemTime,
         limit: usize,
     ) -> Result<Promoted> {
-        let (ours, is_due) =
-            (format!("({} >> lane) & 1", lanes.bits()), format!("due <= {}", literal(now)));
+        let (ours, is_due) = (
+            format!("({} >> lane) & 1", lanes.bits()),
+            format!("waits_for = 'TIME' AND next_attempt_date <= {}", literal(now)),
+        );
         let select = format!(
-            "SELECT id, lane FROM {} FORCE INDEX (by_due) WHERE listener_id = {} AND {is_due} AND {ours} ORDER BY due LIMIT {limit}",
-            self.tables.publication,
+            "SELECT id, lane FROM {} FORCE INDEX (by_due) WHERE listener_id = {} AND {is_due} AND {ours} ORDER BY next_attempt_date LIMIT {limit}",
+            self.tables.delivery,
             literal(listener)
         );
         let due = self.dialect.run(Access::Engine, vec![select]).await?.rows;
@@ -131,7 +133,7 @@ impl Queue for SqlStore<MySqlDialect> {
         let mut statements = Vec::from_iter(
             (!ids.is_empty()).then(|| self.update(&ids, "waits_for = NULL", &is_due)),
         );
-        statements.push(format!("SELECT {}", next_due(&self.tables, listener, &ours)));
+        statements.push(format!("SELECT {}", next_due(&self.tables, listener, "TIME", &ours)));
         let next = self.dialect.run(Access::Engine, statements).await?.rows;
         Ok(Promoted {
             lanes: due.iter().map(|row| lane(row, 1)).collect::<Result<_>>()?,

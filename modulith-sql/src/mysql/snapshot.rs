@@ -12,7 +12,7 @@ use sqlx::{AssertSqlSafe, Executor, MySql, MySqlConnection};
 use super::EPOCH;
 use super::text::{list, literal};
 use crate::connections::Job;
-use crate::rows::{lane, ready_row};
+use crate::rows::{lane, next_release, ready_row};
 use crate::{Columns, Tables};
 
 fn begin() -> String {
@@ -64,8 +64,8 @@ impl Reader<'_> {
 /// What follows FROM, for the ready rows of one lane that are not held.
 fn in_lane(tables: &Tables, listener: &str, page: &Page, lane: Lane) -> String {
     format!(
-        "{} FORCE INDEX (by_queue) WHERE queue = 'READY' AND listener_id = {} AND lane = {} AND id + 0 NOT IN ({})",
-        tables.publication,
+        "{} FORCE INDEX (by_queue) WHERE queue = 'READY' AND listener_id = {} AND lane = {} AND event + 0 NOT IN ({})",
+        tables.delivery,
         literal(listener),
         lane.index(),
         list(page.held[lane.index()].iter().copied().chain([0]))
@@ -82,33 +82,36 @@ impl Snapshot for Reader<'_> {
     ) -> Result<Vec<Row>> {
         let only = match only {
             Some(Candidate { key: Some(key), .. }) => {
-                format!("ordered AND ordering_key = {}", literal(key.as_str()))
+                format!("ordering_key = {}", literal(key.as_str()))
             }
-            Some(Candidate { id, .. }) => format!("id = {id}"),
+            Some(Candidate { position, .. }) => format!("event = {position}"),
             None => "TRUE".into(),
         };
         let fronts = page.lanes.iter().map(|lane| {
             let source = in_lane(self.tables, listener, page, lane);
             format!(
-                "(SELECT id, bytes FROM {source} AND {only} ORDER BY id LIMIT {})",
+                "(SELECT id, event FROM {source} AND {only} ORDER BY event LIMIT {})",
                 page.per_lane
             )
         });
+        let Tables { event, delivery, listener: listeners, .. } = self.tables;
         let sql = format!(
-            "SELECT id, lane, event_id, event_type, ordering_key, serialized_event, metadata, publication_date, \
-             status = 'PROCESSING', completion_attempts, failures, crashes, IF(ordered, 'clear', NULL), @modulith_epoch \
-             FROM (SELECT id AS chosen, sum(bytes) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) - bytes AS bytes_before \
-             FROM ({}) AS fronts) AS page STRAIGHT_JOIN {} FORCE INDEX (PRIMARY) ON id = chosen \
-             WHERE bytes_before < {} AND (SELECT NOT paused FROM {} AS known WHERE known.id = {})",
+            "SELECT own.id, own.event, lane, own.event_id, kind, event_type, its.ordering_key, serialized_event, metadata, \
+             its.publication_date, decided, status = 'PROCESSING', completion_attempts, failures, crashes, \
+             own.ordering_key IS NOT NULL, 0, 0, (SELECT revision FROM {listeners} AS known WHERE known.id = {1}), \
+             @modulith_epoch FROM (SELECT fronts.id AS chosen, \
+             sum(bytes) OVER (ORDER BY fronts.event ROWS UNBOUNDED PRECEDING) - bytes AS bytes_before FROM ({0}) AS fronts \
+             LEFT JOIN {event} AS its FORCE INDEX (PRIMARY) ON its.id = fronts.event) AS page \
+             STRAIGHT_JOIN {delivery} AS own FORCE INDEX (PRIMARY) ON own.id = chosen \
+             LEFT JOIN {event} AS its FORCE INDEX (PRIMARY) ON its.id = own.event WHERE coalesce(bytes_before, 0) < {2} \
+             AND (SELECT NOT paused AND backfill IS NULL FROM {listeners} AS known WHERE known.id = {1})",
             Vec::from_iter(fronts).join(" UNION ALL "),
-            self.tables.publication,
-            page.bytes,
-            self.tables.listener,
             literal(listener),
+            page.bytes,
         );
         // The server would copy every payload to sort them.
         let mut rows = self.query(sql).await?.iter().map(ready_row).collect::<Result<Vec<_>>>()?;
-        rows.sort_by_key(|row| row.id);
+        rows.sort_by_key(|row| row.position);
         Ok(rows)
     }
 
@@ -116,19 +119,19 @@ impl Snapshot for Reader<'_> {
         &mut self,
         listener: &str,
         page: &Page,
-        id: i64,
+        below: i64,
         limit: usize,
     ) -> Result<Vec<Candidate>> {
         let backs = page.lanes.iter().map(|lane| {
             let source = in_lane(self.tables, listener, page, lane);
-            format!("(SELECT id, lane, IF(ordered, ordering_key, NULL) FROM {source} AND id < {id} ORDER BY id DESC LIMIT {limit})")
+            format!("(SELECT event, lane, ordering_key FROM {source} AND event < {below} ORDER BY event DESC LIMIT {limit})")
         });
         let sql = format!(
-            "SELECT * FROM ({}) AS backs ORDER BY id DESC LIMIT {limit}",
+            "SELECT * FROM ({}) AS backs ORDER BY event DESC LIMIT {limit}",
             Vec::from_iter(backs).join(" UNION ALL ")
         );
         let candidate = |row: &MySqlRow| {
-            Ok(Candidate { id: row.int(0)?, lane: lane(row, 1)?, key: row.optional_text(2)? })
+            Ok(Candidate { position: row.int(0)?, lane: lane(row, 1)?, key: row.optional_text(2)? })
         };
         self.query(sql).await?.iter().map(candidate).collect()
     }
@@ -142,9 +145,9 @@ impl Snapshot for Reader<'_> {
         limit: usize,
     ) -> Result<Vec<(String, i64)>> {
         let sql = format!(
-            "SELECT held_key, id FROM {} FORCE INDEX (by_hold) WHERE listener_id = {} AND hold = '{}' AND {} AND {} \
-             ORDER BY held_key, id LIMIT {limit}",
-            self.tables.publication,
+            "SELECT held_key, event FROM {} FORCE INDEX (by_hold) WHERE listener_id = {} AND hold = '{}' AND {} AND {} \
+             ORDER BY held_key, event LIMIT {limit}",
+            self.tables.delivery,
             literal(listener),
             if hold == Hold::Parked { "PARKED" } else { "BLOCKING" },
             among.map_or("TRUE".into(), |keys| format!(
@@ -157,12 +160,14 @@ impl Snapshot for Reader<'_> {
     }
 
     async fn poll(&mut self, listeners: &[&str]) -> Result<Vec<PollStatus>> {
-        let table = &self.tables.publication;
+        let table = &self.tables.delivery;
         let [ready, parked, timed] = ["READY", "KEY", "TIME"].map(|queue| {
             format!("EXISTS (SELECT 1 FROM {table} FORCE INDEX (by_queue) WHERE queue = '{queue}' AND listener_id = known.id)")
         });
         let sql = format!(
-            "SELECT id, paused, revision, {ready}, {parked}, {timed}, @modulith_epoch FROM {} AS known WHERE id IN ({})",
+            "SELECT id, paused, revision, {ready}, {parked}, {timed}, @modulith_epoch, backfill IS NOT NULL, {} \
+             FROM {} AS known WHERE id IN ({})",
+            next_release(self.tables),
             self.tables.listener,
             list(listeners.iter().copied())
         );
@@ -170,17 +175,18 @@ impl Snapshot for Reader<'_> {
         for row in self.query(sql).await? {
             let (listener, paused, revision) = (row.text(0)?, row.flag(1)?, row.int(2)?);
             if row.flag(5)? {
-                let earliest = next_due(self.tables, &listener, "TRUE");
+                let earliest = next_due(self.tables, &listener, "TIME", "TRUE");
                 timed.push(format!("SELECT {}, {earliest}", statuses.len()));
             }
             statuses.push(PollStatus {
                 listener,
                 paused,
-                revision,
+                backfilling: row.flag(7)?,
+                next_release: row.optional_date(8)?,
                 ready: row.flag(3)?,
                 parked: row.flag(4)?,
                 next_due: None,
-                epoch: Epoch(row.int(6)?),
+                epoch: Epoch { server: row.int(6)?, revision },
             });
         }
         if !timed.is_empty() {
@@ -193,10 +199,16 @@ impl Snapshot for Reader<'_> {
 }
 
 /// A subquery for the earliest time that a row which meets `condition` waits for.
-pub(super) fn next_due(tables: &Tables, listener: &str, condition: &str) -> String {
+pub(super) fn next_due(
+    tables: &Tables,
+    listener: &str,
+    waits_for: &str,
+    condition: &str,
+) -> String {
     format!(
-        "(SELECT due FROM {} FORCE INDEX (by_due) WHERE listener_id = {} AND due IS NOT NULL AND {condition} ORDER BY due LIMIT 1)",
-        tables.publication,
+        "(SELECT next_attempt_date FROM {} FORCE INDEX (by_due) WHERE waits_for = '{waits_for}' \
+         AND listener_id = {} AND {condition} ORDER BY next_attempt_date LIMIT 1)",
+        tables.delivery,
         literal(listener)
     )
 }

@@ -13,7 +13,7 @@ use crate::{Access, Columns, Dialect, SqlStore};
 impl SqlStore<MySqlDialect> {
     /// What follows FROM, for the rows of `listener` that have `value` in an indexed `column`.
     fn having(&self, listener: &str, column: &str, value: &str) -> String {
-        let (table, listener) = (&self.tables.publication, literal(listener));
+        let (table, listener) = (&self.tables.delivery, literal(listener));
         format!(
             "{table} FORCE INDEX (by_{column}) WHERE listener_id = {listener} AND {column} = '{value}'"
         )
@@ -23,6 +23,7 @@ impl SqlStore<MySqlDialect> {
         let counted = [
             ("queue", "READY"),
             ("queue", "TIME"),
+            ("queue", "DELAY"),
             ("queue", "KEY"),
             ("failure", "ABANDONED"),
             ("failure", "FAILED"),
@@ -38,13 +39,13 @@ impl SqlStore<MySqlDialect> {
         });
         let ready = self.having(listener, "queue", "READY");
         let fronts = (0..Lane::COUNT)
-            .map(|lane| format!("(SELECT id, {DUE_SINCE} AS since FROM {ready} AND lane = {lane} ORDER BY id LIMIT 1)"));
+            .map(|lane| format!("(SELECT id, {DUE_SINCE} AS since FROM {ready} AND lane = {lane} ORDER BY event LIMIT 1)"));
         format!(
             "SELECT {}, {}, {}, {abandoned}, {failed}, coalesce(id, 0), since FROM (SELECT 1) AS one \
              LEFT JOIN ({} ORDER BY id LIMIT 1) AS front ON TRUE",
             literal(listener),
             counts.join(", "),
-            next_due(&self.tables, listener, "TRUE"),
+            ["TIME", "DELAY"].map(|it| next_due(&self.tables, listener, it, "TRUE")).join(", "),
             Vec::from_iter(fronts).join(" UNION ALL "),
         )
     }

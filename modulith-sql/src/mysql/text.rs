@@ -49,7 +49,7 @@ pub(crate) fn with_parameters(statement: &Statement) -> Option<(String, Vec<Opti
             Value::Int(number) => Some(number.to_string()),
             Value::Text(text) => text.clone(),
             Value::Date(date) => date.map(datetime),
-            Value::Uuid(id) => Some(id.to_string()),
+            Value::Uuid(id) => id.map(String::from),
         });
         "?".into()
     });
@@ -65,7 +65,7 @@ fn spell(value: &Value) -> String {
         Value::Bool(flag) => flag.to_string(),
         Value::Int(number) => number.to_string(),
         Value::Ints(numbers) => list(numbers.iter().copied()),
-        Value::Text(None) | Value::Date(None) => "NULL".into(),
+        Value::Text(None) | Value::Date(None) | Value::Uuid(None) => "NULL".into(),
         Value::Text(Some(text)) if text.len() > LONGEST_HEX => {
             format!("CONVERT(FROM_BASE64('{}') USING utf8mb4)", STANDARD.encode(text))
         }
@@ -75,7 +75,7 @@ fn spell(value: &Value) -> String {
             hex + "'"
         }
         Value::Date(Some(date)) => format!("'{}'", datetime(*date)),
-        Value::Uuid(id) => format!("'{id}'"),
+        Value::Uuid(Some(id)) => format!("'{id}'"),
         Value::Uuids(ids) => list(ids.iter().copied()),
     }
 }
@@ -98,7 +98,7 @@ impl Job<MySql> for Script {
         // Under REPEATABLE READ, writes would lock the gaps that publishers insert into.
         let sql = format!(
             "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION; {}; COMMIT",
-            self.statements.join("; ")
+            self.statements.join(";\n")
         );
         for _ in 1..DEADLOCK_TRIES {
             match fetch(connection, &sql).await {

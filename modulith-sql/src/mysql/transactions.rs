@@ -1,18 +1,23 @@
 //! The store's work inside the application's transactions.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use modulith_core::store::{
-    Begin, Commit, Completion, Epoch, Fate, HandlerRun, InboxRecords, RowId,
+    Begin, Commit, Completion, Epoch, Fate, HandlerRun, InboxRecords, InterestCache, Interests,
+    NewEvent, RowId,
 };
 use modulith_core::{Error, Result};
+use sqlx::mysql::MySqlQueryResult;
 use sqlx::{AssertSqlSafe, Executor, MySql, MySqlConnection, Transaction};
 use uuid::Uuid;
 
 use super::text::{has_number, list, render, with_parameters};
 use super::{EPOCH, MySqlDialect};
+use crate::insert::{AutoIncrement, insert};
 use crate::statement::Value;
 use crate::transactions::{Driver, InTransaction, Session, change_all};
-use crate::{Access, Dialect, SqlStore, Statement, Tables, pool_like};
+use crate::{Access, Columns, Dialect, SqlStore, Statement, Tables, pool_like};
 
 /// Outside a transaction, as after a deadlock, no savepoint is kept, and so this fails.
 const PROBE: &str = "SAVEPOINT modulith; RELEASE SAVEPOINT modulith";
@@ -54,6 +59,16 @@ impl InTransaction for MySqlDialect {
         session.script(PROBE.into()).await.map(drop).map_err(ended)
     }
 
+    async fn insert(
+        &self,
+        tables: &Tables,
+        session: &mut dyn Session,
+        events: &[NewEvent],
+        cache: &InterestCache,
+    ) -> Result<Arc<Interests>> {
+        insert(self, tables, session, events, cache).await
+    }
+
     async fn remember_in(
         &self,
         tables: &Tables,
@@ -68,7 +83,7 @@ impl InTransaction for MySqlDialect {
         tables: &Tables,
         session: &mut dyn Session,
         rows: &[RowId],
-        Epoch(epoch): Epoch,
+        Epoch { server: epoch, .. }: Epoch,
         completion: Completion<'_>,
     ) -> Result<Commit> {
         // A script tells only how many rows it has affected.
@@ -106,6 +121,27 @@ impl InTransaction for MySqlDialect {
 
     fn is_conflict(error: &Error) -> bool {
         has_number(error, RECORD_CHANGED)
+    }
+}
+
+/// An insert whose number of rows is known gets its ids in one block, and reports the first.
+#[async_trait]
+impl AutoIncrement for MySqlDialect {
+    const NUMBERS_PARAMETERS: bool = true;
+    const ID_STEP: &str = "@@auto_increment_increment";
+
+    fn first_id(first: i64, _: usize) -> i64 {
+        first
+    }
+
+    /// The session's snapshot may be old, so this asks on another connection. A transaction that
+    /// goes by outdated interests has thus inserted an event before they changed.
+    async fn read_interests(
+        &self,
+        _: &mut dyn Session,
+        query: Statement,
+    ) -> Result<Option<String>> {
+        self.write(Access::Direct, vec![query]).await?.text()
     }
 }
 
@@ -160,11 +196,27 @@ impl Session for MySqlConnection {
     }
 
     async fn change(&mut self, statement: Statement) -> Result<u64> {
-        let Some((sql, values)) = with_parameters(&statement) else {
-            return self.script(render(&statement)).await;
-        };
-        let query =
-            values.into_iter().fold(sqlx::query(AssertSqlSafe(sql)), |query, it| query.bind(it));
-        Ok(self.execute(query).await?.rows_affected())
+        Ok(execute(self, statement).await?.rows_affected())
     }
+
+    async fn insert(&mut self, statement: Statement) -> Result<i64> {
+        Ok(execute(self, statement).await?.last_insert_id().cast_signed())
+    }
+
+    async fn text(&mut self, statement: Statement) -> Result<Option<String>> {
+        let row = self.fetch_optional(AssertSqlSafe(render(&statement))).await?;
+        row.map_or(Ok(None), |row| row.optional_text(0))
+    }
+}
+
+async fn execute(
+    connection: &mut MySqlConnection,
+    statement: Statement,
+) -> sqlx::Result<MySqlQueryResult> {
+    let Some((sql, values)) = with_parameters(&statement) else {
+        return connection.execute(AssertSqlSafe(render(&statement))).await;
+    };
+    let query =
+        values.into_iter().fold(sqlx::query(AssertSqlSafe(sql)), |query, it| query.bind(it));
+    connection.execute(query).await
 }

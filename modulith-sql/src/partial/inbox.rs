@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use modulith_core::Result;
-use modulith_core::store::{Failure, Forget, Inbox, InboxRecords, NewRow, Seen};
+use modulith_core::store::{Failure, Forget, Inbox, InboxRecords, NewEvent, Seen};
 
 use super::PartialIndexes;
 use crate::inbox::{abandoning, forgotten, seen};
@@ -54,17 +54,15 @@ impl<D: PartialIndexes> Inbox for SqlStore<D> {
             .map(drop)
     }
 
-    async fn abandon(&self, row: &NewRow, failure: &Failure, once: &InboxRecords) -> Result<()> {
-        self.dialect
-            .write(
-                Access::Direct,
-                vec![
-                    abandoning(&self.tables, row, failure, once),
-                    remembering::<D>(&self.tables, once),
-                ],
-            )
-            .await
-            .map(drop)
+    async fn abandon(
+        &self,
+        message: &NewEvent,
+        failure: &Failure,
+        once: &InboxRecords,
+    ) -> Result<()> {
+        let mut statements = Vec::from(abandoning(&self.tables, message, failure, once));
+        statements.push(remembering::<D>(&self.tables, once));
+        self.dialect.write(Access::Direct, statements).await.map(drop)
     }
 
     async fn forget(&self, which: Forget<'_>, limit: usize) -> Result<u64> {

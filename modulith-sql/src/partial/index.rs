@@ -12,19 +12,18 @@ pub struct Index {
     order: &'static str,
 }
 
-pub const READY: Index = Index {
-    name: "ready",
-    condition: "completion_date IS NULL AND waits_for IS NULL",
-    order: "lane, id",
-};
+pub const READY: Index =
+    Index { name: "ready", condition: "waits_for IS NULL", order: "lane, event" };
 pub const TIMED: Index =
     Index { name: "timed", condition: "waits_for = 'TIME'", order: "next_attempt_date" };
+pub const DELAYED: Index =
+    Index { name: "delayed", condition: "waits_for = 'DELAY'", order: "next_attempt_date" };
 pub const PARKED: Index =
-    Index { name: "parked", condition: "waits_for = 'KEY'", order: "ordering_key, id" };
+    Index { name: "parked", condition: "waits_for = 'KEY'", order: "ordering_key, event" };
 pub const BLOCKING: Index = Index {
     name: "blocking",
-    condition: "ordered AND waits_for IN ('TIME', 'OPERATOR')",
-    order: "ordering_key, id",
+    condition: "ordering_key IS NOT NULL AND waits_for IN ('TIME', 'OPERATOR')",
+    order: "ordering_key, event",
 };
 pub const FAILED: Index = Index { name: "failed", condition: IS_FAILED, order: "status, id" };
 
@@ -38,22 +37,22 @@ impl Index {
         limit: &str,
     ) -> String {
         let Self { name, condition: covered, order } = self;
-        let using = D::using(&format!("{}event_publication_{name}", tables.prefix));
+        let using = D::using(&format!("{}modulith_delivery_{name}", tables.prefix));
         format!(
             "(SELECT {columns} FROM {} {using} WHERE {covered} AND {condition} \
              ORDER BY listener_id, {order} LIMIT {limit})",
-            tables.publication
+            tables.delivery
         )
     }
 
-    /// A subquery for the lowest id of one key in this index.
+    /// A subquery for the lowest position of one key in this index.
     pub fn first_of_key<D: PartialIndexes>(
         self,
         tables: &Tables,
         listener: &str,
         key: &str,
     ) -> String {
-        self.front::<D>(tables, "id", &of_key(listener, key), "1")
+        self.front::<D>(tables, "event", &of_key(listener, key), "1")
     }
 }
 
@@ -63,7 +62,7 @@ pub(super) fn of_key(listener: &str, key: &str) -> String {
 
 /// A query for the listeners that have rows. It hops from one to the next in each index.
 pub fn listeners_with_rows<D: PartialIndexes>(tables: &Tables) -> String {
-    let walks = [READY, TIMED, FAILED].map(|index| {
+    let walks = [READY, TIMED, DELAYED, FAILED].map(|index| {
         format!(
             "SELECT * FROM (WITH RECURSIVE walk (listener) AS (SELECT {} UNION ALL SELECT {} FROM walk \
              WHERE listener IS NOT NULL) SELECT listener FROM walk WHERE listener IS NOT NULL) AS found",

@@ -23,15 +23,19 @@ impl<D: PartialIndexes> Leases for SqlStore<D> {
     async fn join(&self, instance: Uuid, manifest: &Manifest, lease: Duration) -> Result<()> {
         // Instance ids ascend with time, so `last_start` tells which instance started last.
         let register = format!(
-            "INSERT INTO {} AS known (last_start, id, profile) \
-             SELECT $1, item.value ->> 0, item.value ->> 1 FROM {} WHERE TRUE \
+            "INSERT INTO {} AS known (last_start, id, profile, backfill) \
+             SELECT $1, item.value ->> 0, item.value ->> 1, item.value ->> 2 FROM {} WHERE TRUE \
              ON CONFLICT (id) DO UPDATE SET last_start = excluded.last_start, profile = excluded.profile \
              WHERE known.last_start < excluded.last_start",
             self.tables.listener,
             D::each("$2")
         );
-        let listeners =
-            Value::items(manifest.listeners.iter().map(|(id, profile)| (escape(id), profile)));
+        let listeners = Value::items(
+            manifest
+                .listeners
+                .iter()
+                .map(|(id, profile)| (escape(id), profile, profile.first_backfill())),
+        );
         let statements = vec![
             Statement::new(register).bind(instance).bind(listeners),
             self.dialect.enroll(

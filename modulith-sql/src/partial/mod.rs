@@ -25,8 +25,6 @@ use super::{Dialect, Statement, Tables};
 /// What still differs between those.
 #[async_trait]
 pub trait PartialIndexes: Dialect {
-    /// The type of a date column.
-    const DATE: &str;
     /// The type of an event's id.
     const UUID: &str;
     /// Whether, as far as SQL can tell, the lease of a row of the instance table holds.

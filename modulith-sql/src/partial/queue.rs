@@ -3,8 +3,8 @@
 //! None may scan the history or the backlog, whatever the planner's statistics say, and on a queue
 //! they are always out of date. Hence two habits here:
 //!
-//! - `x BETWEEN v AND v … ORDER BY x, id` in place of `x = v … ORDER BY id`, which the primary key
-//!   could serve by walking past every completed row.
+//! - `x BETWEEN v AND v … ORDER BY x, id` in place of `x = v … ORDER BY id`, which an index of all
+//!   rows could serve by walking past every other listener's.
 //! - `coalesce(waits_for, '') = …` in writes by id, so that no other partial index matches.
 
 use std::time::SystemTime;
@@ -18,11 +18,11 @@ use modulith_core::store::{
 
 use super::PartialIndexes;
 use super::index::{BLOCKING, FAILED, Index, PARKED, READY, TIMED, of_key};
-use crate::rows::{MARK, UNMARK, lane, ready_row, waits_after};
+use crate::rows::{MARK, UNMARK, lane, next_release, ready_row, waits_after};
 use crate::statement::{Columns, Statement, Value, date_text, escape};
 use crate::{Access, SqlStore};
 
-const STILL_READY: &str = "completion_date IS NULL AND coalesce(waits_for, '') = ''";
+const STILL_READY: &str = "coalesce(waits_for, '') = ''";
 
 fn in_lanes(parameter: &str) -> String {
     format!("({parameter} >> CAST(lane AS INTEGER)) & 1 = 1")
@@ -52,7 +52,7 @@ impl<D: PartialIndexes> SqlStore<D> {
         format!("coalesce({blocking} > {parked}, TRUE)")
     }
 
-    /// The id, lane and, if it is ordered, key of the newest row that `page` could run.
+    /// The position, lane and, if it is ordered, key of the newest row that `page` could run.
     async fn newest(
         &self,
         listener: &str,
@@ -61,13 +61,13 @@ impl<D: PartialIndexes> SqlStore<D> {
         let [blocking, parked] = [BLOCKING, PARKED]
             .map(|index| index.first_of_key::<D>(&self.tables, "$1", "newest.ordering_key"));
         let sql = format!(
-            "SELECT id, lane, CASE WHEN ordered THEN ordering_key END FROM {} AS newest {} \
+            "SELECT event, lane, ordering_key FROM {} AS newest {} \
              WHERE {STILL_READY} AND listener_id = $1 AND {} AND NOT {} \
-             AND (NOT ordered OR coalesce({blocking}, {parked}) IS NULL) ORDER BY id DESC LIMIT 1",
-            self.tables.publication,
-            D::using(&format!("{}event_publication_incomplete", self.tables.prefix)),
+             AND (ordering_key IS NULL OR coalesce({blocking}, {parked}) IS NULL) ORDER BY event DESC LIMIT 1",
+            self.tables.delivery,
+            D::using(&format!("{}modulith_delivery_event", self.tables.prefix)),
             in_lanes("$2"),
-            D::among("id", "$3"),
+            D::among("event", "$3"),
         );
         let statement = Statement::new(sql)
             .bind(listener)
@@ -90,9 +90,9 @@ impl<D: PartialIndexes> SqlStore<D> {
              processing_date = $3, first_failure_date = coalesce(first_failure_date, $3), \
              completion_attempts = CAST(item.value ->> 5 AS BIGINT), \
              failures = CAST(item.value ->> 6 AS BIGINT), crashes = CAST(item.value ->> 7 AS BIGINT) \
-             FROM {} WHERE failed.id = CAST(item.value ->> 0 AS BIGINT) AND {} AND completion_date IS NULL \
+             FROM {} WHERE failed.id = CAST(item.value ->> 0 AS BIGINT) AND {} \
              AND (event_id = CAST(item.value ->> 8 AS {})) IS TRUE",
-            self.tables.publication,
+            self.tables.delivery,
             D::DATE,
             D::each("$1"),
             D::among("failed.id", "$2"),
@@ -105,7 +105,7 @@ impl<D: PartialIndexes> SqlStore<D> {
     }
 
     fn park(&self, rows: &[RowId]) -> Statement {
-        let (table, among) = (&self.tables.publication, D::IS_AMONG_ROWS);
+        let (table, among) = (&self.tables.delivery, D::IS_AMONG_ROWS);
         Statement::new(format!(
             "UPDATE {table} SET requeued = TRUE, waits_for = 'KEY' WHERE {among} AND {STILL_READY}"
         ))
@@ -116,7 +116,7 @@ impl<D: PartialIndexes> SqlStore<D> {
         let page = PARKED.front::<D>(&self.tables, "id", &of_key("$1", "(item.value ->> 0)"), "$3");
         let sql = format!(
             "UPDATE {} SET waits_for = NULL WHERE {} AND coalesce(waits_for, '') = 'KEY'",
-            self.tables.publication,
+            self.tables.delivery,
             D::among_each(&self.tables, "$2", &page)
         );
         let keys = Value::items(outcomes.unparked.iter().map(|key| [escape(key)]));
@@ -155,7 +155,11 @@ impl<D: PartialIndexes> Queue for SqlStore<D> {
             .bind(key.as_deref())
             .bind(&page.watermarks[..])
             .bind(Value::Ints(under));
-        self.dialect.query(Access::Direct, statement).await?.iter().map(ready_row).collect()
+        let rows = self.dialect.query(Access::Direct, statement).await?;
+        let mut rows = rows.iter().map(ready_row).collect::<Result<Vec<_>>>()?;
+        // SQLite would copy every payload to sort them.
+        rows.sort_by_key(|row| row.position);
+        Ok(rows)
     }
 
     async fn commit_horizon(&self) -> Result<i64> {
@@ -186,7 +190,7 @@ impl<D: PartialIndexes> Queue for SqlStore<D> {
     async fn mark_started(&self, rows: &[RowId], now: SystemTime) -> Result<()> {
         let sql = format!(
             "UPDATE {} SET {MARK}, processing_date = $3 WHERE {} AND {STILL_READY} AND status <> 'PROCESSING'",
-            self.tables.publication,
+            self.tables.delivery,
             D::IS_AMONG_ROWS
         );
         let statement = Statement::new(sql).bind_rows(rows).bind(now);
@@ -196,7 +200,7 @@ impl<D: PartialIndexes> Queue for SqlStore<D> {
     async fn unmark_started(&self, rows: &[RowId]) -> Result<()> {
         let sql = format!(
             "UPDATE {} SET {UNMARK} WHERE {} AND status = 'PROCESSING'",
-            self.tables.publication,
+            self.tables.delivery,
             D::IS_AMONG_ROWS
         );
         self.dialect
@@ -217,7 +221,7 @@ impl<D: PartialIndexes> Queue for SqlStore<D> {
         let sql = format!(
             "UPDATE {} SET next_attempt_date = $3, processing_date = $3 \
              WHERE {} AND coalesce(waits_for, '') = 'TIME'",
-            self.tables.publication,
+            self.tables.delivery,
             D::among_each(&self.tables, "'[0]'", &misdated)
         );
         let statement = Statement::new(sql).bind(listener).bind(latest).bind(now).bind(i64::MAX);
@@ -241,7 +245,7 @@ impl<D: PartialIndexes> Queue for SqlStore<D> {
         let update = format!(
             "UPDATE {} SET requeued = TRUE, waits_for = NULL \
              WHERE {} AND coalesce(waits_for, '') = 'TIME' RETURNING lane",
-            self.tables.publication,
+            self.tables.delivery,
             D::among_each(&self.tables, "'[0]'", &due)
         );
         let update = Statement::new(update).bind(listener).bind(bits(lanes)).bind(now).bind(limit);
@@ -280,11 +284,12 @@ impl<D: PartialIndexes> Queue for SqlStore<D> {
     async fn poll(&self, listeners: &[&str]) -> Result<Vec<PollStatus>> {
         let first = |index, column| self.first(index, column, "listener_id = known.id");
         let sql = format!(
-            "SELECT known.id, paused, revision, {} IS NOT NULL, {} IS NOT NULL, {}, {} {}",
+            "SELECT known.id, paused, revision, {} IS NOT NULL, {} IS NOT NULL, {}, {}, backfill IS NOT NULL, {} {}",
             first(READY, "id"),
             first(PARKED, "id"),
             first(TIMED, "next_attempt_date"),
             D::epoch(&self.tables),
+            next_release(&self.tables),
             self.listeners_in("$1"),
         );
         let rows =
@@ -293,11 +298,12 @@ impl<D: PartialIndexes> Queue for SqlStore<D> {
             Ok(PollStatus {
                 listener: row.text(0)?,
                 paused: row.flag(1)?,
-                revision: row.int(2)?,
+                backfilling: row.flag(7)?,
+                next_release: row.optional_date(8)?,
                 ready: row.flag(3)?,
                 parked: row.flag(4)?,
                 next_due: row.optional_date(5)?,
-                epoch: Epoch(row.int(6)?),
+                epoch: Epoch { server: row.int(6)?, revision: row.int(2)? },
             })
         };
         rows.iter().map(status).collect()
@@ -308,12 +314,13 @@ impl<D: PartialIndexes> Queue for SqlStore<D> {
         let sql = format!(
             "WITH RECURSIVE walk (listener, head) AS (SELECT known.id, {} {active} UNION ALL \
              SELECT listener, {} FROM walk WHERE head IS NOT NULL) \
-             SELECT EXISTS (SELECT 1 {active} AND ({} IS NOT NULL OR {} <= $2)) \
+             SELECT EXISTS (SELECT 1 {active} AND (backfill IS NOT NULL OR {} IS NOT NULL OR {} <= $2 OR {} <= $2)) \
              OR EXISTS (SELECT 1 FROM walk WHERE head IS NOT NULL AND {})",
             self.next_parked_key("known.id", ">= ''"),
             self.next_parked_key("listener", "> head"),
             self.first(READY, "id", "listener_id = known.id"),
             self.first(TIMED, "next_attempt_date", "listener_id = known.id"),
+            next_release(&self.tables),
             self.is_stalled("listener", "head"),
         );
         let rows = self

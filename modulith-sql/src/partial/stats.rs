@@ -5,7 +5,7 @@ use modulith_core::Result;
 use modulith_core::store::{Lane, Stats, Waiting};
 
 use super::PartialIndexes;
-use super::index::{BLOCKING, FAILED, Index, PARKED, READY, TIMED, of_key};
+use super::index::{BLOCKING, DELAYED, FAILED, Index, PARKED, READY, TIMED, of_key};
 use super::queue::names;
 use crate::rows::{DUE_SINCE, FAILING_SINCE, waiting};
 use crate::{Access, Columns, SqlStore, Statement};
@@ -27,11 +27,13 @@ impl<D: PartialIndexes> Stats for SqlStore<D> {
         let counts = [
             self.capped(READY, own),
             self.capped(TIMED, own),
+            self.capped(DELAYED, own),
             self.capped(PARKED, own),
             self.capped(FAILED, &abandoned),
             self.capped(FAILED, &failed),
             self.capped(BLOCKING, own),
             self.first(TIMED, "next_attempt_date", own),
+            self.first(DELAYED, "next_attempt_date", own),
             self.first(FAILED, FAILING_SINCE, &abandoned),
             self.first(FAILED, FAILING_SINCE, &failed),
         ];
@@ -53,7 +55,7 @@ impl<D: PartialIndexes> Stats for SqlStore<D> {
             ),
             D::each("$2"),
             counts.join(", "),
-            self.tables.publication,
+            self.tables.delivery,
         );
         let rows = self
             .dialect

@@ -1,4 +1,4 @@
--- What keeps modulith from working here, each with its fix. $1 is the table of rows, and $2 a JSON
+-- What keeps modulith from working here, each with its fix. $1 is the table of events, and $2 a JSON
 -- array of the tables and rights that this instance needs.
 WITH needs AS (
     SELECT CAST(need ->> 0 AS REGCLASS) AS "table", need ->> 1 AS "right"

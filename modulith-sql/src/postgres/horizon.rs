@@ -1,4 +1,4 @@
-//! Finds an id up to which no row can still appear.
+//! Finds a position up to which no event can still appear.
 //!
 //! A transaction has its own number before it draws an id. So if an id was visible when the next
 //! free number was `n`, all lower ids are committed or gone once no transaction below `n` is running. Readers

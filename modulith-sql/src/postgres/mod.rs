@@ -3,10 +3,12 @@
 mod connection_cache;
 mod hints;
 mod horizon;
+mod insert;
 mod setup;
 mod transactions;
 mod values;
 
+use std::collections::HashSet;
 use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
@@ -24,10 +26,11 @@ use uuid::Uuid;
 use values::{Batch, run};
 
 use super::connections::{Connections, close_read_only};
-use super::migrations::{create_schema, create_version_table, select_version};
+use super::migrations::{DROP_OLD_TABLES, create_schema, create_version_table, select_version};
 use super::partial::{self, PartialIndexes};
 use super::{Access, Columns, Dialect, Located, Migration, SqlStore, Statement, Tables, Written};
 use crate::Backend;
+use crate::statement::Value;
 
 const ENGINE_CONNECTIONS: usize = 4;
 /// The timeout frees the locks of an instance that freezes in here.
@@ -65,7 +68,7 @@ impl Backend for Postgres {
             config: config.clone(),
             pool,
         };
-        Ok(SqlStore::new(dialect, tables))
+        Ok(SqlStore::new(dialect, tables, config))
     }
 }
 
@@ -105,9 +108,17 @@ impl Dialect for PostgresDialect {
     type Row = PgRow;
 
     const MIGRATIONS: &[Migration] = &[
-        Migration { script: include_str!("migrations/1.sql"), is_breaking: true },
-        Migration { script: include_str!("migrations/2.sql"), is_breaking: false },
+        Migration::breaking(include_str!("migrations/1.sql")),
+        Migration::breaking(concat!(
+            include_str!("migrations/2.sql"),
+            "\n",
+            include_str!("migrations/functions.sql")
+        )),
+        Migration::breaking(include_str!("migrations/3.sql")),
+        DROP_OLD_TABLES,
     ];
+    const DATE: &str = "TIMESTAMPTZ";
+    const FIND: &str = "strpos";
 
     fn among(column: &str, parameter: &str) -> String {
         format!("{column} = ANY ({parameter})")
@@ -115,6 +126,28 @@ impl Dialect for PostgresDialect {
 
     fn has_key(parameter: &str) -> String {
         format!("hashtext(ordering_key) = hashtext({parameter}) AND ordering_key = {parameter}")
+    }
+
+    fn triples(statement: &mut Statement, rows: Vec<[i64; 3]>) -> (String, [String; 3]) {
+        let columns = [0, 1, 2]
+            .map(|at| statement.parameter(Value::Ints(rows.iter().map(|row| row[at]).collect())));
+        (
+            format!("unnest({}) AS item (a, b, c)", columns.join(", ")),
+            ["item.a", "item.b", "item.c"].map(String::from),
+        )
+    }
+
+    /// A transaction that has neither a number nor a snapshot will read the present interests.
+    async fn wait_for_older_transactions(&self, _: &Tables) -> Result<()> {
+        let running = async || -> Result<HashSet<String>> {
+            let query = Statement::new(include_str!("running_transactions.sql").into());
+            self.query(Access::Direct, query).await?.iter().map(|row| row.text(0)).collect()
+        };
+        let older = running().await?;
+        while !older.is_disjoint(&running().await?) {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        Ok(())
     }
 
     fn complete(tables: &Tables, rows: &[RowId], completion: Completion<'_>) -> Vec<Statement> {
@@ -198,7 +231,6 @@ impl Dialect for PostgresDialect {
 
 #[async_trait]
 impl PartialIndexes for PostgresDialect {
-    const DATE: &str = "TIMESTAMPTZ";
     const UUID: &str = "UUID";
 
     const LEASE_HOLDS: &str = "lease_end > now()";
@@ -244,7 +276,7 @@ impl PartialIndexes for PostgresDialect {
         lease: Duration,
     ) -> Result<Statement> {
         let sql = format!(
-            "INSERT INTO {} (id, lease_end, manifest) VALUES ($1, {LEASE_END}, $3) \
+            "INSERT INTO {} (id, lease_end, manifest, format) VALUES ($1, {LEASE_END}, $3, 2) \
              ON CONFLICT (id) DO UPDATE SET lease_end = excluded.lease_end",
             tables.instance
         );

@@ -94,18 +94,21 @@ pub(super) async fn locate(connection: &mut PgConnection, tables: &Located) -> R
 
 /// The query for what keeps an instance with `config` from working.
 pub(super) fn faults(tables: &Tables, config: &Config) -> Statement {
-    let Tables { publication, archive, listener, instance, lane, .. } = tables;
+    let Tables { event, delivery, completion, state, listener, instance, lane, .. } = tables;
     let mut needs = Vec::new();
     // Without these, handlers would run and never complete. A refused insert is loud by itself.
     if config.role == Role::Full {
-        needs.extend([publication, listener, instance, lane].map(|table| (table, "SELECT")));
-        let mode = config.completion_mode;
-        needs.push((publication, "UPDATE"));
-        needs.extend((mode != CompletionMode::Update).then_some((publication, "DELETE")));
-        needs.extend((mode == CompletionMode::Archive).then_some((archive, "INSERT")));
+        needs.extend(
+            [event, delivery, completion, state, listener, instance, lane]
+                .map(|table| (table, "SELECT")),
+        );
+        needs.extend([(delivery, "UPDATE"), (delivery, "DELETE")]);
+        needs.extend(
+            (config.completion_mode != CompletionMode::Delete).then_some((completion, "INSERT")),
+        );
     }
     let statement = Statement::new(include_str!("faults.sql").into());
-    statement.bind(&**publication).bind(Value::items(needs)).bind(READ_ONLY)
+    statement.bind(&**event).bind(Value::items(needs)).bind(READ_ONLY)
 }
 
 async fn one_row(connection: &mut PgConnection, statement: Statement) -> Result<impl Columns> {

@@ -1,22 +1,24 @@
 //! The store's work inside the application's transactions. It goes through the functions of
-//! `migrations/2.sql`, which depend on neither the session's role nor its search path.
+//! `migrations/functions.sql`, which depend on neither the session's role nor its search path.
+
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use modulith_core::store::{
-    Begin, Commit, Completion, Epoch, Fate, HandlerRun, InboxRecords, NewRow, Permit, RowId,
-    Transactions,
+    Begin, Commit, Completion, Epoch, Fate, HandlerRun, InboxRecords, InterestCache, Interests,
+    NewEvent, Permit, RowId, Transactions,
 };
 use modulith_core::{Error, Result};
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, Postgres, Transaction};
 use uuid::Uuid;
 
-use super::values::{Date, has_code, literal};
+use super::insert::arrays;
+use super::values::{has_code, literal};
 use super::{PostgresDialect, ascending, mode_name};
-use crate::statement::{date_text, escape};
-use crate::transactions::{
-    InTransaction, ROW_VALUES, Session, bind_row, by_size, in_fixed_sizes, turning_calendar,
-};
-use crate::{Access, SqlStore, Statement, Tables, partial, pool_like};
+use crate::insert::by_size;
+use crate::statement::date_text;
+use crate::transactions::{InTransaction, Session, turning_calendar};
+use crate::{Access, Columns, SqlStore, Statement, Tables, partial, pool_like};
 
 /// A setting that ends with the transaction. Our writes ask for it, which shows at no extra round
 /// trip that they are not about to commit on their own.
@@ -72,10 +74,10 @@ impl PostgresDialect {
         }
     }
 
-    /// `$1` is the role, and `$2` whether the transaction was marked as open.
+    /// `$1` is the role, `$2` whether the transaction was marked as open, and `$3` the interests' revision.
     fn inserting(&self, tables: &Tables, arrays: &str) -> String {
         let after = self.role_switch().after;
-        format!("SELECT {}modulith_insert($1, $2, {arrays}){after}", tables.qualifier)
+        format!("SELECT {}modulith_insert($1, $2, $3, {arrays}){after}", tables.qualifier)
     }
 
     /// Only without parameters can it share a round trip with COMMIT.
@@ -83,7 +85,7 @@ impl PostgresDialect {
         &self,
         tables: &Tables,
         rows: &[RowId],
-        Epoch(epoch): Epoch,
+        Epoch { server: epoch, .. }: Epoch,
         completion: Completion<'_>,
     ) -> String {
         let RoleSwitch { before, after } = self.role_switch();
@@ -132,34 +134,38 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
     async fn insert(
         &self,
         connection: &mut PgConnection,
-        rows: &[NewRow],
+        events: &[NewEvent],
+        cache: &InterestCache,
         begun_here: bool,
-    ) -> Result<()> {
+    ) -> Result<Arc<Interests>> {
+        const ARRAYS: &str = "$4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18";
         connection.is_in_transaction().ok_or(Error::TransactionEnded)?;
-        if rows.is_empty() || !begun_here {
+        if events.is_empty() || !begun_here {
             is_in_block(connection).await.map_err(ended)?.ok_or(Error::TransactionEnded)?;
         }
-        for rows in by_size(rows, INSERT_BYTES) {
-            self.dialect.role_switch().enter(connection).await?;
-            let sql =
-                self.dialect.inserting(&self.tables, "$3, $4, $5, $6, $7, $8, $9, $10, $11, $12");
-            let query = (sqlx::query(AssertSqlSafe(sql)).bind(&self.dialect.defaults().role))
-                .bind(begun_here)
-                .bind(column(rows, |row| row.event_id))
-                .bind(column(rows, |row| escape(&row.listener)))
-                .bind(column(rows, |row| escape(&row.event_type)))
-                .bind(column(rows, |row| row.key.as_deref().map(escape)))
-                .bind(column(rows, |row| row.ordered))
-                .bind(column(rows, |row| row.lane.index() as i64))
-                .bind(column(rows, |row| escape(&row.payload)))
-                .bind(column(rows, |row| row.metadata.as_deref()))
-                .bind(column(rows, |row| Date(row.published_at)))
-                .bind(column(rows, |row| row.due.map(Date)));
-            if let Err(error) = connection.execute(query).await {
-                return Err(why_failed(connection, error.into()).await);
+        let mut interests = cache.get();
+        for events in by_size(events, INSERT_BYTES) {
+            loop {
+                self.dialect.role_switch().enter(connection).await?;
+                let query =
+                    sqlx::query(AssertSqlSafe(self.dialect.inserting(&self.tables, ARRAYS)));
+                let query = query
+                    .bind(&self.dialect.defaults().role)
+                    .bind(begun_here)
+                    .bind(interests.revision);
+                let query =
+                    arrays(events, &interests).into_iter().fold(query, |query, it| it.bind(query));
+                let answer = match connection.fetch_all(query).await {
+                    Ok(rows) => rows,
+                    Err(error) => return Err(why_failed(connection, error.into()).await),
+                };
+                let Some(json) = answer.first().map_or(Ok(None), |row| row.stored_text(0))? else {
+                    break;
+                };
+                interests = cache.set(json)?;
             }
         }
-        Ok(())
+        Ok(interests)
     }
 
     async fn commit_handled(
@@ -250,21 +256,28 @@ impl InTransaction for PostgresDialect {
         &self,
         tables: &Tables,
         session: &mut dyn Session,
-        rows: &[NewRow],
-    ) -> Result<()> {
+        events: &[NewEvent],
+        cache: &InterestCache,
+    ) -> Result<Arc<Interests>> {
         Self::ensure_open(session).await?;
-        for rows in in_fixed_sizes(rows) {
-            let array = |column| {
-                let parameter = |row| format!("${}", 3 + row * ROW_VALUES + column);
-                format!("ARRAY[{}]", Vec::from_iter((0..rows.len()).map(parameter)).join(", "))
-            };
-            let sql =
-                self.inserting(tables, &Vec::from_iter((0..ROW_VALUES).map(array)).join(", "));
-            let statement = Statement::new(sql).bind(&*self.defaults().role).bind(false);
-            self.role_switch().enter(session).await?;
-            session.change(rows.iter().fold(statement, bind_row)).await?;
+        let mut interests = cache.get();
+        for events in by_size(events, INSERT_BYTES) {
+            loop {
+                let mut statement = Statement::default()
+                    .bind(&*self.defaults().role)
+                    .bind(false)
+                    .bind(interests.revision);
+                let arrays = arrays(events, &interests).map(|array| {
+                    let (text, kind) = array.into_text();
+                    format!("CAST({} AS {kind})", statement.parameter(text))
+                });
+                statement.sql = self.inserting(tables, &arrays.join(", "));
+                self.role_switch().enter(session).await?;
+                let Some(json) = session.text(statement).await? else { break };
+                interests = cache.set(&json)?;
+            }
         }
-        Ok(())
+        Ok(interests)
     }
 
     /// A session tells only how many rows a statement gave.
@@ -322,10 +335,6 @@ impl InTransaction for PostgresDialect {
     fn is_conflict(error: &Error) -> bool {
         has_code(error, "40001")
     }
-}
-
-fn column<'r, T>(rows: &'r [NewRow], value: impl Fn(&'r NewRow) -> T) -> Vec<T> {
-    rows.iter().map(value).collect()
 }
 
 fn not_completed(error: Error) -> Result<Commit> {

@@ -78,6 +78,10 @@ impl Session for PgConnection {
     async fn change(&mut self, statement: Statement) -> Result<u64> {
         Ok(run(self, &statement, true).await?.changed)
     }
+
+    async fn text(&mut self, statement: Statement) -> Result<Option<String>> {
+        run(self, &statement, true).await?.text()
+    }
 }
 
 #[async_trait]

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use modulith_core::store::{Completion, Hint, READ_ONLY, RowId};
-use modulith_core::{CompletionMode, Config, Result};
+use modulith_core::{Config, Result};
 use presence::Presence;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{AssertSqlSafe, Executor, Sqlite, SqlitePool};
@@ -17,10 +17,12 @@ use turns::Turns;
 use uuid::Uuid;
 use values::run;
 
-use super::migrations::{create_version_table, select_version};
+use super::migrations::{DROP_OLD_TABLES, create_version_table, select_version};
 use super::partial::{self, BLOCKING, PARKED, PartialIndexes, READY};
 use super::{Access, Columns, Dialect, Located, Migration, SqlStore, Statement, Tables, Written};
 use crate::Backend;
+use crate::rows::completing;
+use crate::statement::Value;
 
 /// A plain BEGIN takes the write lock late, and then fails at once if another writer came between.
 const BEGIN: &str = "BEGIN IMMEDIATE";
@@ -40,7 +42,11 @@ impl Backend for Sqlite {
     fn open(pool: SqlitePool, config: &Config) -> Result<SqlStore<SqliteDialect>> {
         let turns = Turns::new(pool.options().get_acquire_timeout());
         let dialect = SqliteDialect { pool, turns, presence: Presence::default() };
-        Ok(SqlStore::new(dialect, Tables::without_schema(config, <Self as sqlx::Database>::NAME)?))
+        Ok(SqlStore::new(
+            dialect,
+            Tables::without_schema(config, <Self as sqlx::Database>::NAME)?,
+            config,
+        ))
     }
 }
 
@@ -48,39 +54,35 @@ impl Backend for Sqlite {
 impl Dialect for SqliteDialect {
     type Row = SqliteRow;
 
-    const MIGRATIONS: &[Migration] =
-        &[Migration { script: include_str!("migrations/1.sql"), is_breaking: true }];
+    const MIGRATIONS: &[Migration] = &[
+        Migration::breaking(include_str!("migrations/1.sql")),
+        Migration::breaking(include_str!("migrations/2.sql")),
+        Migration::breaking(include_str!("migrations/3.sql")),
+        DROP_OLD_TABLES,
+    ];
+    const DATE: &str = "TEXT";
+    const FOR_UPDATE: &str = "";
 
     fn among(column: &str, parameter: &str) -> String {
         format!("{column} IN (SELECT value FROM json_each({parameter}))")
     }
 
+    fn triples(statement: &mut Statement, rows: Vec<[i64; 3]>) -> (String, [String; 3]) {
+        let items = Self::each(&statement.parameter(Value::items(rows)));
+        (items, [0, 1, 2].map(|at| format!("(item.value ->> {at})")))
+    }
+
+    /// Whoever changed the interests had the write lock, and a transaction with an older snapshot
+    /// cannot get that any more.
+    async fn wait_for_older_transactions(&self, _: &Tables) -> Result<()> {
+        Ok(())
+    }
+
     fn complete(tables: &Tables, rows: &[RowId], completion: Completion<'_>) -> Vec<Statement> {
-        let Tables { publication, archive, .. } = tables;
-        let ours = format!("{} AND listener_id = $3", Self::IS_AMONG_ROWS);
-        let on_rows = |sql| Statement::new(sql).bind_rows(rows).bind(completion.listener);
-        let update = on_rows(format!(
-            "UPDATE {publication} SET status = 'COMPLETED', completion_date = $4, waits_for = NULL, \
-             completion_attempts = completion_attempts + (status <> 'PROCESSING') \
-             WHERE {ours} AND completion_date IS NULL"
-        ))
-        .bind(completion.now);
-        match completion.mode {
-            CompletionMode::Delete => {
-                vec![on_rows(format!(
-                    "DELETE FROM {publication} WHERE {ours} AND completion_date IS NULL"
-                ))]
-            }
-            CompletionMode::Archive => {
-                let completed = format!("FROM {publication} WHERE {ours} AND status = 'COMPLETED'");
-                vec![
-                    update,
-                    on_rows(format!("INSERT INTO {archive} SELECT * {completed}")),
-                    on_rows(format!("DELETE {completed}")),
-                ]
-            }
-            _ => vec![update],
-        }
+        let source =
+            format!("{} WHERE {} AND listener_id = $4", tables.delivery, Self::IS_AMONG_ROWS);
+        let statements = completing::<Self>(tables, ("DELETE", &source), rows, completion);
+        statements.into_iter().map(|statement| statement.bind(completion.listener)).collect()
     }
 
     async fn query(&self, _: Access, statement: Statement) -> Result<Vec<SqliteRow>> {
@@ -153,7 +155,6 @@ impl Dialect for SqliteDialect {
 
 #[async_trait]
 impl PartialIndexes for SqliteDialect {
-    const DATE: &str = "TEXT";
     const UUID: &str = "TEXT";
 
     const LEASE_HOLDS: &str = "FALSE";
@@ -167,14 +168,14 @@ impl PartialIndexes for SqliteDialect {
     }
 
     fn among_each(tables: &Tables, parameter: &str, subquery: &str) -> String {
-        let (each, table) = (Self::each(parameter), &tables.publication);
+        let (each, table) = (Self::each(parameter), &tables.delivery);
         format!(
             "id IN (SELECT found.id FROM {each} CROSS JOIN {table} AS found ON found.id IN {subquery})"
         )
     }
 
-    /// The `+` keeps it off the index of event ids.
-    const IS_AMONG_ROWS: &str = "id IN (SELECT value FROM json_each($1)) AND +event_id IN (SELECT value FROM json_each($2))";
+    const IS_AMONG_ROWS: &str =
+        "id IN (SELECT value FROM json_each($1)) AND event_id IN (SELECT value FROM json_each($2))";
 
     /// SQLite loses commits only with the power, and so with this process.
     fn epoch(_: &Tables) -> String {
@@ -182,29 +183,35 @@ impl PartialIndexes for SqliteDialect {
     }
 
     fn read(tables: &Tables) -> String {
-        let Tables { publication, listener, .. } = tables;
+        let Tables { event, delivery, listener, .. } = tables;
         // Without the cast, SQLite does not trust the index's order and sorts the whole lane.
         let in_lane = format!(
-            "listener_id = $1 AND lane = CAST(item.value AS INTEGER) AND id >= $6 AND NOT {} \
-             AND ($7 IS NULL OR ordered AND ordering_key = $7)",
-            Self::among("id", "$3")
+            "listener_id = $1 AND lane = CAST(item.value AS INTEGER) AND event >= $6 AND NOT {} \
+             AND ($7 IS NULL OR ordering_key = $7)",
+            Self::among("event", "$3")
         );
         let in_page =
             Self::among_each(tables, "$2", &READY.front::<Self>(tables, "id", &in_lane, "$4"));
         let any = [BLOCKING, PARKED]
             .map(|index| index.front::<Self>(tables, "id", "listener_id = $1", "1"));
-        let [blocking, parked] = [BLOCKING, PARKED]
-            .map(|index| index.first_of_key::<Self>(tables, "$1", "page.ordering_key"));
+        // Mostly no key is held up, and then no row needs a look-up of its own.
+        let [blocking, parked] = [BLOCKING, PARKED].map(|index| {
+            let first = index.first_of_key::<Self>(tables, "$1", "page.ordering_key");
+            format!(
+                "coalesce(CASE WHEN coalesce({}) IS NOT NULL THEN {first} END, 0)",
+                any.join(", ")
+            )
+        });
         format!(
-            "SELECT page.id, lane, event_id, event_type, ordering_key, serialized_event, metadata, publication_date, \
-             status = 'PROCESSING', completion_attempts, failures, crashes, CASE WHEN NOT ordered THEN NULL \
-             WHEN coalesce({}) IS NULL THEN 'clear' WHEN {blocking} < page.id THEN 'blocked' \
-             ELSE CASE {parked} < page.id WHEN 1 THEN 'blocked' WHEN 0 THEN 'ahead' ELSE 'clear' END END, 0 \
-             FROM {publication} AS page WHERE page.id IN (SELECT id FROM (SELECT id, \
-             sum(size) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) - size AS bytes_before \
-             FROM (SELECT id, octet_length(serialized_event) AS size FROM {publication} WHERE {in_page} LIMIT -1)) \
-             WHERE bytes_before < $5) AND (SELECT NOT paused FROM {listener} WHERE id = $1) ORDER BY page.id",
-            any.join(", ")
+            "SELECT page.id, page.event, lane, page.event_id, kind, event_type, its.ordering_key, serialized_event, \
+             metadata, its.publication_date, decided, status = 'PROCESSING', completion_attempts, failures, crashes, \
+             page.ordering_key IS NOT NULL, {blocking}, {parked}, (SELECT revision FROM {listener} WHERE id = $1), 0 \
+             FROM {delivery} AS page LEFT JOIN {event} AS its ON its.id = page.event \
+             WHERE page.id IN (SELECT id FROM (SELECT id, \
+             sum(size) OVER (ORDER BY event ROWS UNBOUNDED PRECEDING) - size AS bytes_before FROM (SELECT id, event, \
+             coalesce((SELECT octet_length(serialized_event) FROM {event} AS its WHERE its.id = front.event), 0) AS size \
+             FROM {delivery} AS front WHERE {in_page} LIMIT -1)) WHERE bytes_before < $5) \
+             AND (SELECT NOT paused AND backfill IS NULL FROM {listener} WHERE id = $1)"
         )
     }
 
@@ -217,7 +224,7 @@ impl PartialIndexes for SqliteDialect {
     ) -> Result<Statement> {
         self.presence.enter(instance)?;
         let sql = format!(
-            "INSERT INTO {} (id, manifest) VALUES ($1, $2) ON CONFLICT DO NOTHING",
+            "INSERT INTO {} (id, manifest, format) VALUES ($1, $2, 2) ON CONFLICT DO NOTHING",
             tables.instance
         );
         Ok(Statement::new(sql).bind(instance).bind(&*manifest))

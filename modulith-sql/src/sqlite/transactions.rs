@@ -1,14 +1,18 @@
 //! The store's work inside the application's transactions.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use modulith_core::store::{
-    Begin, Commit, Completion, Epoch, Fate, HandlerRun, InboxRecords, Permit, RowId,
+    Begin, Commit, Completion, Epoch, Fate, HandlerRun, InboxRecords, InterestCache, Interests,
+    NewEvent, Permit, RowId,
 };
 use modulith_core::{Error, Result};
 use sqlx::{AssertSqlSafe, Executor, Sqlite, SqliteConnection, Transaction};
 
-use super::values::run;
+use super::values::{query, run};
 use super::{BEGIN, SqliteDialect};
+use crate::insert::{AutoIncrement, insert};
 use crate::transactions::{Driver, InTransaction, Session, change_all, of_server};
 use crate::{Dialect, SqlStore, Statement, Tables, partial};
 
@@ -17,7 +21,6 @@ const RUNS: &str = "CREATE TEMP TABLE IF NOT EXISTS modulith_run (id INTEGER PRI
 
 #[async_trait]
 impl InTransaction for SqliteDialect {
-    const NUMBERS_PARAMETERS: bool = false;
     const HAS_ONE_WRITER: bool = true;
 
     fn handler_transactions(&self) -> usize {
@@ -49,6 +52,16 @@ impl InTransaction for SqliteDialect {
             Err(error) => Err(error),
             Ok(_) => session.script("ROLLBACK".into()).await.and(Err(Error::TransactionEnded)),
         }
+    }
+
+    async fn insert(
+        &self,
+        tables: &Tables,
+        session: &mut dyn Session,
+        events: &[NewEvent],
+        cache: &InterestCache,
+    ) -> Result<Arc<Interests>> {
+        insert(self, tables, session, events, cache).await
     }
 
     async fn remember_in(
@@ -93,6 +106,25 @@ impl InTransaction for SqliteDialect {
 }
 
 #[async_trait]
+impl AutoIncrement for SqliteDialect {
+    const NUMBERS_PARAMETERS: bool = false;
+    const ID_STEP: &str = "1";
+
+    fn first_id(last: i64, count: usize) -> i64 {
+        last + 1 - count as i64
+    }
+
+    /// The one writer sees the latest.
+    async fn read_interests(
+        &self,
+        session: &mut dyn Session,
+        query: Statement,
+    ) -> Result<Option<String>> {
+        session.text(query).await
+    }
+}
+
+#[async_trait]
 impl Driver for Sqlite {
     type Dialect = SqliteDialect;
     type Connection = SqliteConnection;
@@ -122,5 +154,13 @@ impl Session for SqliteConnection {
 
     async fn change(&mut self, statement: Statement) -> Result<u64> {
         Ok(run(self, vec![statement]).await?.changed)
+    }
+
+    async fn insert(&mut self, statement: Statement) -> Result<i64> {
+        Ok(self.execute(query(statement)).await?.last_insert_rowid())
+    }
+
+    async fn text(&mut self, statement: Statement) -> Result<Option<String>> {
+        run(self, vec![statement]).await?.text()
     }
 }

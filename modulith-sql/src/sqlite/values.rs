@@ -1,11 +1,26 @@
 //! Binds and reads values on SQLite. Dates and ids are text, so that people can query them.
 
 use modulith_core::Result;
-use sqlx::sqlite::{SqliteQueryResult, SqliteRow};
-use sqlx::{AssertSqlSafe, Executor, Row, SqliteConnection};
+use sqlx::query::Query;
+use sqlx::sqlite::{SqliteArguments, SqliteQueryResult, SqliteRow};
+use sqlx::{AssertSqlSafe, Executor, Row, Sqlite, SqliteConnection};
 
 use crate::Written;
 use crate::statement::{Columns, Statement, Value, date_text};
+
+pub(super) fn query(
+    Statement { sql, values }: Statement,
+) -> Query<'static, Sqlite, SqliteArguments> {
+    values.into_iter().fold(sqlx::query(AssertSqlSafe(sql)), |query, value| match value {
+        Value::Bool(flag) => query.bind(flag),
+        Value::Int(number) => query.bind(number),
+        Value::Ints(numbers) => query.bind(serde_json::Value::from(numbers).to_string()),
+        Value::Text(text) => query.bind(text),
+        Value::Date(date) => query.bind(date.map(date_text)),
+        Value::Uuid(id) => query.bind(id.map(String::from)),
+        Value::Uuids(ids) => query.bind(serde_json::json!(ids).to_string()),
+    })
+}
 
 /// Runs statements, and returns what the last one gave.
 pub(super) async fn run(
@@ -13,20 +28,12 @@ pub(super) async fn run(
     statements: Vec<Statement>,
 ) -> Result<Written<SqliteRow>> {
     let mut written = Written::default();
-    for Statement { sql, values } in statements {
-        let query =
-            values.into_iter().fold(sqlx::query(AssertSqlSafe(sql)), |query, value| match value {
-                Value::Bool(flag) => query.bind(flag),
-                Value::Int(number) => query.bind(number),
-                Value::Ints(numbers) => query.bind(serde_json::Value::from(numbers).to_string()),
-                Value::Text(text) => query.bind(text),
-                Value::Date(date) => query.bind(date.map(date_text)),
-                Value::Uuid(id) => query.bind(id.to_string()),
-                Value::Uuids(ids) => query.bind(serde_json::json!(ids).to_string()),
-            });
-        written =
-            Written::from_stream(connection.fetch_many(query), SqliteQueryResult::rows_affected)
-                .await?;
+    for statement in statements {
+        written = Written::from_stream(
+            connection.fetch_many(query(statement)),
+            SqliteQueryResult::rows_affected,
+        )
+        .await?;
     }
     Ok(written)
 }

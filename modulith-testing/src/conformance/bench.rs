@@ -18,6 +18,7 @@ pub(super) struct Bench<DB: Database> {
     pub pool: DB::Pool,
     pub instance: Uuid,
     pub now: SystemTime,
+    pub interests: InterestCache,
     _cleanup: Cleanup,
 }
 
@@ -25,39 +26,57 @@ impl<DB: TestDatabase> Bench<DB> {
     pub async fn new(server: &Server) -> Self {
         let (pool, _cleanup) = DB::create(server).await.unwrap();
         let (store, instance) = join::<DB>(&pool, HOUR).await;
-        Self { store, pool, instance, now: SystemTime::UNIX_EPOCH + 500_000 * HOUR, _cleanup }
+        Self {
+            store,
+            pool,
+            instance,
+            now: SystemTime::UNIX_EPOCH + 500_000 * HOUR,
+            interests: InterestCache::default(),
+            _cleanup,
+        }
     }
 
-    /// Inserts a row of ten bytes for each key. They get the ids 1, 2 and so on.
+    /// Inserts an event of ten bytes for each key, with one row. Both get the ids 1, 2 and so on.
     pub async fn insert(&self, keys: &[Option<&str>]) {
+        self.publish(&Vec::from_iter(keys.iter().map(|&key| self.event(key)))).await;
+    }
+
+    pub async fn publish(&self, events: &[NewEvent]) {
         let (mut transaction, _permit) = self.store.begin(Begin::default()).await.unwrap();
-        let rows = Vec::from_iter(keys.iter().map(|&key| self.row(key)));
-        self.store.insert(DB::connection(&mut transaction), &rows, true).await.unwrap();
+        self.store
+            .insert(DB::connection(&mut transaction), events, &self.interests, true)
+            .await
+            .unwrap();
         self.store.commit(transaction).await.unwrap();
     }
 
-    pub fn row(&self, key: Option<&str>) -> NewRow {
-        NewRow {
-            event_id: Uuid::now_v7(),
-            listener: LISTENER.into(),
+    pub fn event(&self, key: Option<&str>) -> NewEvent {
+        NewEvent {
+            // Without a key, its row is in lane 0.
+            event_id: Uuid::from_u64_pair(fastrand::u64(..), 0),
+            correlation_id: None,
+            kind: EventKind::Event,
             event_type: "Event".into(),
             key: key.map(Arc::from),
-            ordered: key.is_some(),
-            lane: key.map_or(Lane::new(0), Lane::of_key),
             payload: "0123456789".into(),
             metadata: None,
             published_at: self.now,
             due: None,
+            recipients: vec![Recipient { listener: LISTENER.into(), ordered: true }],
+            decided: Arc::default(),
         }
     }
 
     /// The rows with these ids, as a write names them.
     pub async fn rows(&self, ids: &[i64]) -> Vec<RowId> {
         let selection = Selection { ids: Some(ids.into()), ..Selection::default() };
-        let found = self.store.list(&selection, 0, ids.len()).await.unwrap();
-        let event_id =
-            |id| found.iter().find(|row| row.id == id).map_or_default(|row| row.event_id);
-        ids.iter().map(|&id| RowId { id, event_id: event_id(id) }).collect()
+        let found =
+            self.store.list(&selection, Listing::oldest(ids.len(), Detail::Facts)).await.unwrap();
+        let named = |&id| match found.iter().find(|row| row.id == id) {
+            Some(row) => RowId { id, position: row.position, event_id: row.event_id },
+            None => RowId { id, position: id, event_id: Uuid::nil() },
+        };
+        ids.iter().map(named).collect()
     }
 
     pub async fn complete(&self, ids: &[i64]) -> u64 {
@@ -123,7 +142,7 @@ impl<DB: TestDatabase> Bench<DB> {
     }
 
     pub async fn all(&self) -> Vec<Publication> {
-        self.store.list(&Selection::default(), 0, 100).await.unwrap()
+        self.store.list(&Selection::default(), Listing::oldest(100, Detail::Whole)).await.unwrap()
     }
 }
 

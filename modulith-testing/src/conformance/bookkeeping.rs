@@ -85,7 +85,7 @@ pub(super) async fn the_inbox_keeps_what_was_committed_once<DB: TestDatabase>(be
     assert_eq!(seen, Seen { keys: ["a".into(), "A".into()].into(), paused: true });
 
     let failure = Failure {
-        row: RowId { id: 0, event_id: uuid::Uuid::nil() },
+        row: RowId { id: 0, position: 0, event_id: uuid::Uuid::nil() },
         reason: "why".into(),
         retry: Retry::Never,
         attempts: 1,
@@ -93,13 +93,20 @@ pub(super) async fn the_inbox_keeps_what_was_committed_once<DB: TestDatabase>(be
         crashes: 0,
     };
     for _ in 0..2 {
-        store.abandon(&bench.row(None), &failure, &records(&["once"])).await.unwrap();
+        store
+            .abandon(
+                &NewEvent { kind: EventKind::Message, ..bench.event(None) },
+                &failure,
+                &records(&["once"]),
+            )
+            .await
+            .unwrap();
     }
     assert_eq!(Vec::from_iter(bench.all().await.iter().map(|row| row.status)), [Status::Abandoned]);
     let id = bench.all().await[0].id;
     store.set_paused(LISTENER, false).await.unwrap();
     store.change(&[id], Change::Resubmit, now).await.unwrap();
-    assert_eq!(bench.ids(|page| page.watermarks = [id; Lane::COUNT]).await, [id]);
+    assert_eq!(bench.ids(|page| page.watermarks = [i64::MAX - 1; Lane::COUNT]).await, [id]);
     assert_eq!(store.forget(Forget::WrittenBefore(now), 9).await.unwrap(), 0);
     assert_eq!(store.forget(Forget::PublishedSince(LISTENER, now), 2).await.unwrap(), 2);
     assert_eq!(store.forget(Forget::WrittenBefore(now + HOUR), 9).await.unwrap(), 1);
@@ -147,6 +154,7 @@ pub(super) async fn what_waits_is_counted_up_to_the_cap<DB: TestDatabase>(bench:
         listener: LISTENER.into(),
         ready: 3,
         timed: 1,
+        delayed: 0,
         parked: 1,
         abandoned: 1,
         failed: 1,

@@ -2,6 +2,7 @@
 
 mod bench;
 mod bookkeeping;
+mod events;
 mod queue;
 mod transports;
 
@@ -41,6 +42,10 @@ pub async fn store<DB: TestDatabase>(server: &Server) {
         queue::only_retries_that_failed_in_the_future_are_reset,
         queue::many_held_keys_and_long_queues_are_told_apart,
         queue::keys_differ_by_case_accents_and_trailing_spaces,
+        events::an_event_is_stored_once_with_a_row_for_each_interest,
+        events::a_released_event_comes_after_all_others,
+        events::a_backfill_holds_its_listener_and_puts_rows_in_their_events_order,
+        events::only_events_that_nothing_needs_are_purged,
         bookkeeping::a_lane_has_one_owner_until_that_releases_it_or_is_evicted,
         bookkeeping::the_inbox_keeps_what_was_committed_once,
         bookkeeping::a_calendar_turns_only_from_where_it_stands,

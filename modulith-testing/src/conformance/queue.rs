@@ -239,7 +239,7 @@ pub(super) async fn no_write_changes_another_row_with_the_same_id<DB: TestDataba
     bench.insert(&[Some("a"), Some("a")]).await;
     bench.mark(&[2]).await;
     let before = bench.all().await;
-    let lost = [1, 2].map(|id| RowId { id, event_id: uuid::Uuid::now_v7() });
+    let lost = [1, 2].map(|id| RowId { id, position: id, event_id: uuid::Uuid::now_v7() });
     let failed = lost.map(|row| Failure {
         row,
         reason: "why".into(),

@@ -105,58 +105,294 @@ BEGIN
 END;
 
 INSERT INTO modulith_version (version, breaking) VALUES (1, 1);
-INSERT INTO event_publication (id, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, completion_date, event_id, ordered, requeued, status, waits_for, listener_id, event_type, ordering_key, metadata, last_error, serialized_event) VALUES (2, 26, 1, 0, 0, '2027-01-15T08:00:00.000000Z', NULL, NULL, NULL, NULL, '2027-01-15T08:00:00.000000Z', '01a2e9b8-6e01-702b-9eb1-9dd16fee4fc1', 0, 0, 'COMPLETED', NULL, 'plain', 'Job', NULL, NULL, NULL, '{"key":null,"n":2}');
-INSERT INTO event_publication (id, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, completion_date, event_id, ordered, requeued, status, waits_for, listener_id, event_type, ordering_key, metadata, last_error, serialized_event) VALUES (3, 28, 1, 1, 0, '2027-01-15T08:00:00.000000Z', '2027-01-15T08:00:00.000000Z', '2027-01-15T08:00:00.000000Z', '2027-01-15T09:00:00.000000Z', NULL, NULL, '01a2e9b8-6e01-702b-9eb1-9dd2d4a0d5dc', 1, 1, 'FAILED', 'TIME', 'plain', 'Job', 'a', NULL, 'not now', '{"key":"a","n":3}');
-INSERT INTO event_publication (id, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, completion_date, event_id, ordered, requeued, status, waits_for, listener_id, event_type, ordering_key, metadata, last_error, serialized_event) VALUES (4, 28, 0, 0, 0, '2027-01-15T08:00:00.000000Z', NULL, NULL, NULL, NULL, NULL, '01a2e9b8-6e01-702b-9eb1-9dd39074b2a1', 1, 1, 'PUBLISHED', 'KEY', 'plain', 'Job', 'a', NULL, NULL, '{"key":"a","n":4}');
-INSERT INTO event_publication (id, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, completion_date, event_id, ordered, requeued, status, waits_for, listener_id, event_type, ordering_key, metadata, last_error, serialized_event) VALUES (5, 19, 1, 1, 0, '2027-01-15T08:00:00.000000Z', '2027-01-15T08:00:00.000000Z', '2027-01-15T08:00:00.000000Z', NULL, NULL, NULL, '01a2e9b8-6e01-702b-9eb1-9dd40b54bb31', 1, 1, 'ABANDONED', 'OPERATOR', 'plain', 'Job', 'b', NULL, 'never', '{"key":"b","n":5}');
-INSERT INTO event_publication (id, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, completion_date, event_id, ordered, requeued, status, waits_for, listener_id, event_type, ordering_key, metadata, last_error, serialized_event) VALUES (6, 22, 1, 1, 0, '2027-01-15T08:00:00.000000Z', '2027-01-15T08:00:00.000000Z', '2027-01-15T08:00:00.000000Z', NULL, NULL, '2027-01-15T08:00:00.000000Z', '01a2e9b8-6e01-702b-9eb1-9dd5a75aed50', 0, 1, 'DISCARDED', NULL, 'plain', 'Job', NULL, NULL, 'discarded: a test order; last error: never', '{"key":null,"n":6}');
-INSERT INTO event_publication (id, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, completion_date, event_id, ordered, requeued, status, waits_for, listener_id, event_type, ordering_key, metadata, last_error, serialized_event) VALUES (7, 15, 1, 0, 0, '2027-01-15T08:00:00.000000Z', '2027-01-15T08:00:00.000000Z', NULL, NULL, '2027-01-15T08:00:00.000000Z', NULL, '01a2e9b8-6e01-702b-9eb1-9dd61ac34123', 0, 1, 'RESUBMITTED', NULL, 'plain', 'Job', NULL, NULL, 'never', '{"key":null,"n":7}');
-INSERT INTO event_publication (id, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, completion_date, event_id, ordered, requeued, status, waits_for, listener_id, event_type, ordering_key, metadata, last_error, serialized_event) VALUES (8, 2, 1, 1, 0, '2027-01-15T08:00:00.000000Z', NULL, NULL, NULL, NULL, NULL, '00000000-0000-0000-0000-000000000015', 0, 0, 'ABANDONED', 'OPERATOR', 'subscription:parcels-sub', 'Parcel', 'p', '{"eventId":"00000000-0000-0000-0000-000000000015","eventType":"Parcel"}', 'never', '{"n":21,"unknown":[]}');
-INSERT INTO event_publication (id, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, completion_date, event_id, ordered, requeued, status, waits_for, listener_id, event_type, ordering_key, metadata, last_error, serialized_event) VALUES (9, 10, 1, 0, 0, '2027-01-15T08:00:00.000000Z', '2027-01-15T08:00:00.000000Z', NULL, NULL, NULL, NULL, '01a2e9b8-6e7d-70b3-94e6-206615cd4b95', 1, 0, 'PROCESSING', NULL, 'plain', 'Job', 'running', '{"tenant":"acme"}', NULL, '{"key":"running","n":8}');
-INSERT INTO event_publication (id, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, completion_date, event_id, ordered, requeued, status, waits_for, listener_id, event_type, ordering_key, metadata, last_error, serialized_event) VALUES (10, 17, 0, 0, 0, '2027-01-15T08:00:00.000000Z', NULL, NULL, NULL, NULL, NULL, '01a2e9b8-6e7e-7161-b3d8-0bede20525e2', 1, 0, 'PUBLISHED', NULL, 'plain', 'Job', 'nul 0, , ''quotes'', \ and 🦀', '{"tenant":"acme"}', NULL, '{"key":"nul \u0000, \u0010, ''quotes'', \\ and 🦀","n":9}');
-INSERT INTO event_publication (id, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, completion_date, event_id, ordered, requeued, status, waits_for, listener_id, event_type, ordering_key, metadata, last_error, serialized_event) VALUES (11, 14, 0, 0, 0, '2027-01-15T08:00:00.000000Z', NULL, NULL, '2027-01-15T09:00:00.000000Z', NULL, NULL, '01a2e9b8-6e7e-7161-b3d8-0bee22eaa72e', 0, 0, 'PUBLISHED', 'TIME', 'plain', 'Job', NULL, '{"tenant":"acme"}', NULL, '{"key":null,"n":10}');
-INSERT INTO event_publication (id, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, completion_date, event_id, ordered, requeued, status, waits_for, listener_id, event_type, ordering_key, metadata, last_error, serialized_event) VALUES (12, 15, 0, 0, 0, '2027-01-15T08:00:00.000000Z', NULL, NULL, NULL, NULL, NULL, '01a2e9b8-6e7e-7161-b3d8-0bef64c05083', 1, 0, 'PUBLISHED', NULL, 'topic:parcels', 'Parcel', 'p', '{"tenant":"acme"}', NULL, '{"key":"p","n":22}');
-INSERT INTO event_publication_archive (id, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, completion_date, event_id, ordered, requeued, status, waits_for, listener_id, event_type, ordering_key, metadata, last_error, serialized_event) VALUES (1, 22, 1, 0, 0, '2027-01-15T08:00:00.000000Z', NULL, NULL, NULL, NULL, '2027-01-15T08:00:00.000000Z', '01a2e9b8-6d96-72c4-93f9-b49e4c614ceb', 0, 0, 'COMPLETED', NULL, 'plain', 'Job', NULL, NULL, NULL, '{"key":null,"n":1}');
+
+-- Migration 2
+-- The tables of format 2. Those of format 1 are set aside until their rows have been moved.
+ALTER TABLE event_publication RENAME TO modulith_old_rows;
+ALTER TABLE event_publication_archive RENAME TO modulith_old_archive;
+CREATE TABLE modulith_moving (id INTEGER PRIMARY KEY, event INTEGER NOT NULL);
+
+-- An instance of release 0.1 that wakes up cannot join, and so takes no lanes.
+DELETE FROM modulith_instance;
+ALTER TABLE modulith_instance ADD format INTEGER NOT NULL DEFAULT 1
+    CONSTRAINT modulith_was_upgraded CHECK (format > 1);
+
+-- While it has one, none of a listener's rows is read.
+ALTER TABLE modulith_listener ADD backfill TEXT;
+
+-- Each event once, whether or not anyone hears it. Its id is its position in the order of all.
+CREATE TABLE modulith_event (
+    id               INTEGER PRIMARY KEY AUTOINCREMENT,
+    moved_from       INTEGER, -- its id while it was delayed
+    publication_date TEXT NOT NULL,
+    due_date         TEXT, -- only while it is delayed
+    event_id         TEXT NOT NULL,
+    correlation_id   TEXT,
+    kind             TEXT NOT NULL,
+    event_type       TEXT NOT NULL,
+    ordering_key     TEXT,
+    metadata         TEXT,
+    serialized_event TEXT NOT NULL
+);
+CREATE INDEX modulith_event_id ON modulith_event (event_id);
+CREATE INDEX modulith_event_key ON modulith_event (ordering_key) WHERE ordering_key IS NOT NULL;
+CREATE INDEX modulith_event_correlation ON modulith_event (correlation_id)
+    WHERE correlation_id IS NOT NULL;
+CREATE INDEX modulith_event_due ON modulith_event (due_date) WHERE due_date IS NOT NULL;
+
+-- One row for each event that a listener has yet to finish.
+CREATE TABLE modulith_delivery (
+    id                     INTEGER PRIMARY KEY AUTOINCREMENT,
+    event                  INTEGER NOT NULL,
+    lane                   INTEGER NOT NULL,
+    completion_attempts    INTEGER NOT NULL DEFAULT 0,
+    failures               INTEGER NOT NULL DEFAULT 0,
+    crashes                INTEGER NOT NULL DEFAULT 0,
+    publication_date       TEXT NOT NULL,
+    processing_date        TEXT,
+    first_failure_date     TEXT,
+    next_attempt_date      TEXT,
+    last_resubmission_date TEXT,
+    event_id               TEXT NOT NULL,
+    decided                BOOLEAN NOT NULL, -- its publisher has applied the listener's condition
+    requeued               BOOLEAN NOT NULL DEFAULT FALSE, -- it may be ready behind rows that were read
+    status                 TEXT NOT NULL DEFAULT 'PUBLISHED',
+    waits_for              TEXT, -- 'TIME', 'DELAY', 'OPERATOR' or 'KEY'; NULL when ready
+    listener_id            TEXT NOT NULL,
+    ordering_key           TEXT, -- NULL unless it takes part in its key's order
+    last_error             TEXT
+);
+CREATE INDEX modulith_delivery_event ON modulith_delivery (event);
+CREATE INDEX modulith_delivery_ready ON modulith_delivery (listener_id, lane, event)
+    WHERE waits_for IS NULL;
+CREATE INDEX modulith_delivery_timed ON modulith_delivery (listener_id, next_attempt_date)
+    WHERE waits_for = 'TIME';
+CREATE INDEX modulith_delivery_delayed ON modulith_delivery (listener_id, next_attempt_date)
+    WHERE waits_for = 'DELAY';
+CREATE INDEX modulith_delivery_parked ON modulith_delivery (listener_id, ordering_key, event)
+    WHERE waits_for = 'KEY';
+CREATE INDEX modulith_delivery_blocking ON modulith_delivery (listener_id, ordering_key, event)
+    WHERE ordering_key IS NOT NULL AND waits_for IN ('TIME', 'OPERATOR');
+CREATE INDEX modulith_delivery_failed ON modulith_delivery (listener_id, status, id)
+    WHERE status IN ('FAILED', 'ABANDONED');
+
+-- What is kept of a delivery that was completed or discarded, under the same id.
+CREATE TABLE modulith_completion (
+    id                     INTEGER PRIMARY KEY,
+    event                  INTEGER NOT NULL,
+    completion_attempts    INTEGER NOT NULL,
+    publication_date       TEXT NOT NULL,
+    completion_date        TEXT NOT NULL,
+    next_attempt_date      TEXT,
+    last_resubmission_date TEXT,
+    archived               BOOLEAN NOT NULL,
+    status                 TEXT NOT NULL,
+    listener_id            TEXT NOT NULL,
+    last_error             TEXT
+);
+CREATE INDEX modulith_completion_event ON modulith_completion (event);
+
+-- `interests` says who hears what, `purged` whether history was deleted, and `upgrade` up to which id
+-- rows have been moved. Writes that must take turns change `lock` first.
+CREATE TABLE modulith_state (name TEXT PRIMARY KEY, revision INTEGER NOT NULL, value TEXT NOT NULL);
+INSERT INTO modulith_state VALUES ('interests', 0, '{}'), ('purged', 0, ''), ('lock', 0, ''), ('upgrade', 0, '');
+
+-- Each row beside its event, for people to query. Release 0.1 fails if it writes to these.
+CREATE VIEW event_publication AS
+SELECT own.id, event.event_id, own.listener_id, event.event_type, event.ordering_key, event.serialized_event,
+    event.metadata, own.status, own.last_error, own.publication_date, own.next_attempt_date,
+    own.last_resubmission_date, own.completion_attempts,
+    NULL AS completion_date, own.processing_date, own.first_failure_date, own.failures,
+    own.crashes, own.lane, own.ordering_key IS NOT NULL AS ordered, own.requeued, own.waits_for
+FROM modulith_delivery AS own JOIN modulith_event AS event ON event.id = own.event
+UNION ALL
+SELECT own.id, event.event_id, own.listener_id, event.event_type, event.ordering_key, event.serialized_event,
+    event.metadata, own.status, own.last_error, own.publication_date, own.next_attempt_date,
+    own.last_resubmission_date, own.completion_attempts,
+    own.completion_date, NULL AS processing_date, NULL AS first_failure_date, 0 AS failures,
+    0 AS crashes, 0 AS lane, FALSE AS ordered, FALSE AS requeued, NULL AS waits_for
+FROM modulith_completion AS own JOIN modulith_event AS event ON event.id = own.event
+WHERE NOT own.archived;
+
+CREATE VIEW event_publication_archive AS
+SELECT own.id, event.event_id, own.listener_id, event.event_type, event.ordering_key, event.serialized_event,
+    event.metadata, own.status, own.last_error, own.publication_date, own.next_attempt_date,
+    own.last_resubmission_date, own.completion_attempts,
+    own.completion_date, NULL AS processing_date, NULL AS first_failure_date, 0 AS failures,
+    0 AS crashes, 0 AS lane, FALSE AS ordered, FALSE AS requeued, NULL AS waits_for
+FROM modulith_completion AS own JOIN modulith_event AS event ON event.id = own.event
+WHERE own.archived;
+
+INSERT INTO modulith_version (version, breaking) VALUES (2, 1);
+
+-- Migration 3
+-- Moves the rows that are left. New ids go on from the old ones.
+-- Moves a range of rows from format 1, where each had a copy of its event. It is one transaction.
+UPDATE modulith_state SET revision = revision WHERE name = 'upgrade';
+
+INSERT INTO modulith_old_rows (
+    id, lane, completion_attempts, publication_date, next_attempt_date, last_resubmission_date, completion_date,
+    event_id, ordered, status, listener_id, event_type, ordering_key, serialized_event, metadata, last_error
+)
+SELECT id, lane, completion_attempts, publication_date, next_attempt_date, last_resubmission_date, completion_date,
+    event_id, ordered, status, listener_id, event_type, ordering_key, serialized_event, metadata, last_error
+FROM modulith_old_archive
+WHERE id > 0 AND id <= 9223372036854775807 AND id > (SELECT revision FROM modulith_state WHERE name = 'upgrade');
+
+-- A row shares the event of the first row that is identical to it. Messages and time events are not
+-- shared between listeners, and no listener may get two incomplete rows of one event.
+INSERT INTO modulith_moving (id, event)
+SELECT id, CASE
+    WHEN completion_date IS NULL AND (
+        SELECT count(*) FROM modulith_old_rows AS twin
+        WHERE twin.event_id = own.event_id AND twin.id + 0 < own.id AND twin.event_type = own.event_type
+            AND twin.listener_id = own.listener_id AND (twin.completion_date IS NULL) IS TRUE
+    ) > 0 THEN id
+    ELSE coalesce((
+        SELECT min(twin.id + 0) FROM modulith_old_rows AS twin
+        WHERE twin.event_id = own.event_id AND twin.id + 0 < own.id AND twin.event_type = own.event_type
+            AND (twin.listener_id = own.listener_id OR coalesce(own.ordering_key, '') <> 'modulith.time'
+                AND NOT (substr(own.listener_id, 1, 6) = 'topic:' OR substr(own.listener_id, 1, 13) = 'subscription:')
+                AND NOT (substr(twin.listener_id, 1, 6) = 'topic:' OR substr(twin.listener_id, 1, 13) = 'subscription:'))
+            AND (twin.status = 'PUBLISHED' AND coalesce(twin.waits_for, '') = 'TIME')
+                = (own.status = 'PUBLISHED' AND coalesce(own.waits_for, '') = 'TIME')
+            AND (twin.ordering_key = own.ordering_key OR twin.ordering_key IS NULL AND own.ordering_key IS NULL) IS TRUE
+            AND (twin.metadata = own.metadata OR twin.metadata IS NULL AND own.metadata IS NULL)
+            AND twin.serialized_event = own.serialized_event
+    ), id)
+END
+FROM modulith_old_rows AS own
+WHERE id > 0 AND id <= 9223372036854775807 AND id > (SELECT revision FROM modulith_state WHERE name = 'upgrade');
+
+-- Of events with one id and type, only the first is history.
+INSERT INTO modulith_event (
+    id, publication_date, due_date, event_id, event_type, ordering_key, metadata, serialized_event, kind
+)
+SELECT own.id, publication_date, CASE WHEN (own.status = 'PUBLISHED' AND coalesce(own.waits_for, '') = 'TIME') THEN next_attempt_date END,
+    event_id, event_type, ordering_key, metadata, serialized_event, CASE
+    WHEN (substr(own.listener_id, 1, 6) = 'topic:' OR substr(own.listener_id, 1, 13) = 'subscription:') THEN 'MESSAGE'
+    WHEN ordering_key = 'modulith.time' OR (
+        SELECT count(*) FROM modulith_old_rows AS twin
+        WHERE twin.event_id = own.event_id AND twin.id + 0 < own.id AND twin.event_type = own.event_type
+            AND NOT (substr(twin.listener_id, 1, 6) = 'topic:' OR substr(twin.listener_id, 1, 13) = 'subscription:')
+    ) > 0 THEN 'PRIVATE'
+    ELSE 'EVENT'
+END
+FROM modulith_moving AS moving LEFT JOIN modulith_old_rows AS own ON own.id = moving.id
+WHERE moving.event = moving.id;
+
+INSERT INTO modulith_delivery (
+    id, event, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date,
+    next_attempt_date, last_resubmission_date, event_id, decided, requeued, status, listener_id, last_error,
+    ordering_key, waits_for
+)
+SELECT own.id, moving.event, lane, completion_attempts, failures, crashes, publication_date, processing_date,
+    first_failure_date, next_attempt_date, last_resubmission_date, event_id, TRUE, requeued, status, listener_id,
+    last_error, CASE WHEN ordered THEN ordering_key END,
+    CASE WHEN (own.status = 'PUBLISHED' AND coalesce(own.waits_for, '') = 'TIME') THEN 'DELAY' ELSE waits_for END
+FROM modulith_moving AS moving LEFT JOIN modulith_old_rows AS own ON own.id = moving.id
+WHERE (completion_date IS NULL) IS TRUE;
+
+INSERT INTO modulith_completion (
+    id, event, completion_attempts, publication_date, completion_date, next_attempt_date, last_resubmission_date,
+    status, listener_id, last_error, archived
+)
+SELECT own.id, moving.event, completion_attempts, publication_date, completion_date, next_attempt_date,
+    last_resubmission_date, status, listener_id, last_error,
+    (SELECT count(*) FROM modulith_old_archive AS archive WHERE archive.id = own.id) > 0
+FROM modulith_moving AS moving LEFT JOIN modulith_old_rows AS own ON own.id = moving.id
+WHERE (completion_date IS NULL) IS NOT TRUE;
+
+DELETE FROM modulith_moving;
+
+UPDATE modulith_state SET revision = 9223372036854775807 WHERE name = 'upgrade' AND revision < 9223372036854775807;
+
+DELETE FROM sqlite_sequence WHERE name IN ('modulith_event', 'modulith_delivery');
+INSERT INTO sqlite_sequence
+SELECT column1, seq FROM sqlite_sequence, (VALUES ('modulith_event'), ('modulith_delivery'))
+WHERE name = 'modulith_old_rows';
+
+INSERT INTO modulith_version (version, breaking) VALUES (3, 1);
+
+-- Migration 4
+-- All rows of format 1 have been moved.
+DROP TABLE IF EXISTS modulith_old_rows;
+DROP TABLE IF EXISTS modulith_old_archive;
+DROP TABLE IF EXISTS modulith_moving;
+DELETE FROM modulith_state WHERE name = 'upgrade';
+
+INSERT INTO modulith_version (version, breaking) VALUES (4, 1);
+DELETE FROM modulith_state;
+INSERT INTO modulith_event (id, moved_from, publication_date, due_date, event_id, correlation_id, kind, event_type, ordering_key, metadata, serialized_event) VALUES (1, NULL, '2027-01-15T08:00:00.000000Z', NULL, '01a2ec92-47ee-7521-b00a-d8eeaf79133f', NULL, 'EVENT', 'Job', NULL, NULL, '{"key":null,"n":1}');
+INSERT INTO modulith_event (id, moved_from, publication_date, due_date, event_id, correlation_id, kind, event_type, ordering_key, metadata, serialized_event) VALUES (2, NULL, '2027-01-15T08:00:00.000000Z', NULL, '01a2ec92-48d6-7407-8ef3-714d85b035ea', NULL, 'EVENT', 'Job', NULL, NULL, '{"key":null,"n":2}');
+INSERT INTO modulith_event (id, moved_from, publication_date, due_date, event_id, correlation_id, kind, event_type, ordering_key, metadata, serialized_event) VALUES (3, NULL, '2027-01-15T08:00:00.000000Z', NULL, '01a2ec92-48d6-7407-8ef3-714e53d6351c', NULL, 'EVENT', 'Job', 'a', NULL, '{"key":"a","n":3}');
+INSERT INTO modulith_event (id, moved_from, publication_date, due_date, event_id, correlation_id, kind, event_type, ordering_key, metadata, serialized_event) VALUES (4, NULL, '2027-01-15T08:00:00.000000Z', NULL, '01a2ec92-48d6-7407-8ef3-714f4a56fcab', NULL, 'EVENT', 'Job', 'a', NULL, '{"key":"a","n":4}');
+INSERT INTO modulith_event (id, moved_from, publication_date, due_date, event_id, correlation_id, kind, event_type, ordering_key, metadata, serialized_event) VALUES (5, NULL, '2027-01-15T08:00:00.000000Z', NULL, '01a2ec92-48d6-7407-8ef3-7150a022521c', NULL, 'EVENT', 'Job', 'b', NULL, '{"key":"b","n":5}');
+INSERT INTO modulith_event (id, moved_from, publication_date, due_date, event_id, correlation_id, kind, event_type, ordering_key, metadata, serialized_event) VALUES (6, NULL, '2027-01-15T08:00:00.000000Z', NULL, '01a2ec92-48d6-7407-8ef3-715178713982', NULL, 'EVENT', 'Job', NULL, NULL, '{"key":null,"n":6}');
+INSERT INTO modulith_event (id, moved_from, publication_date, due_date, event_id, correlation_id, kind, event_type, ordering_key, metadata, serialized_event) VALUES (7, NULL, '2027-01-15T08:00:00.000000Z', NULL, '01a2ec92-48d6-7407-8ef3-71529b2201ee', NULL, 'EVENT', 'Job', NULL, NULL, '{"key":null,"n":7}');
+INSERT INTO modulith_event (id, moved_from, publication_date, due_date, event_id, correlation_id, kind, event_type, ordering_key, metadata, serialized_event) VALUES (8, NULL, '2027-01-15T08:00:00.000000Z', NULL, '00000000-0000-0000-0000-000000000015', NULL, 'MESSAGE', 'Parcel', 'p', '{"eventId":"00000000-0000-0000-0000-000000000015","eventType":"Parcel"}', '{"n":21,"unknown":[]}');
+INSERT INTO modulith_event (id, moved_from, publication_date, due_date, event_id, correlation_id, kind, event_type, ordering_key, metadata, serialized_event) VALUES (9, NULL, '2027-01-15T08:00:00.000000Z', NULL, '01a2ec92-49f3-70de-998b-8fac9a994d05', NULL, 'EVENT', 'Job', 'running', '{"tenant":"acme"}', '{"key":"running","n":8}');
+INSERT INTO modulith_event (id, moved_from, publication_date, due_date, event_id, correlation_id, kind, event_type, ordering_key, metadata, serialized_event) VALUES (10, NULL, '2027-01-15T08:00:00.000000Z', NULL, '01a2ec92-49f3-70de-998b-8fad8f1310d2', NULL, 'EVENT', 'Job', 'nul 0, , ''quotes'', \ and 🦀', '{"tenant":"acme"}', '{"key":"nul \u0000, \u0010, ''quotes'', \\ and 🦀","n":9}');
+INSERT INTO modulith_event (id, moved_from, publication_date, due_date, event_id, correlation_id, kind, event_type, ordering_key, metadata, serialized_event) VALUES (11, NULL, '2027-01-15T08:00:00.000000Z', '2027-01-15T09:00:00.000000Z', '01a2ec92-49f3-70de-998b-8faef7c9bd9f', NULL, 'EVENT', 'Job', NULL, '{"tenant":"acme"}', '{"key":null,"n":10}');
+INSERT INTO modulith_event (id, moved_from, publication_date, due_date, event_id, correlation_id, kind, event_type, ordering_key, metadata, serialized_event) VALUES (12, NULL, '2027-01-15T08:00:00.000000Z', NULL, '01a2ec92-49f3-70de-998b-8faf5aa4f93a', NULL, 'EVENT', 'Parcel', 'p', '{"tenant":"acme"}', '{"key":"p","n":22}');
+INSERT INTO modulith_event (id, moved_from, publication_date, due_date, event_id, correlation_id, kind, event_type, ordering_key, metadata, serialized_event) VALUES (13, NULL, '2027-01-15T08:00:00.000000Z', NULL, '01a2ec92-49f3-70de-998b-8faf5aa4f93a', NULL, 'MESSAGE', 'Parcel', 'p', '{"tenant":"acme"}', '{"key":"p","n":22}');
+INSERT INTO modulith_delivery (id, event, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, event_id, decided, requeued, status, waits_for, listener_id, ordering_key, last_error) VALUES (3, 3, 28, 1, 1, 0, '2027-01-15T08:00:00.000000Z', '2027-01-15T08:00:00.000000Z', '2027-01-15T08:00:00.000000Z', '2027-01-15T09:00:00.000000Z', NULL, '01a2ec92-48d6-7407-8ef3-714e53d6351c', 1, 1, 'FAILED', 'TIME', 'plain', 'a', 'not now');
+INSERT INTO modulith_delivery (id, event, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, event_id, decided, requeued, status, waits_for, listener_id, ordering_key, last_error) VALUES (4, 4, 28, 0, 0, 0, '2027-01-15T08:00:00.000000Z', NULL, NULL, NULL, NULL, '01a2ec92-48d6-7407-8ef3-714f4a56fcab', 1, 1, 'PUBLISHED', 'KEY', 'plain', 'a', NULL);
+INSERT INTO modulith_delivery (id, event, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, event_id, decided, requeued, status, waits_for, listener_id, ordering_key, last_error) VALUES (5, 5, 19, 1, 1, 0, '2027-01-15T08:00:00.000000Z', '2027-01-15T08:00:00.000000Z', '2027-01-15T08:00:00.000000Z', NULL, NULL, '01a2ec92-48d6-7407-8ef3-7150a022521c', 1, 1, 'ABANDONED', 'OPERATOR', 'plain', 'b', 'never');
+INSERT INTO modulith_delivery (id, event, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, event_id, decided, requeued, status, waits_for, listener_id, ordering_key, last_error) VALUES (7, 7, 14, 1, 0, 0, '2027-01-15T08:00:00.000000Z', '2027-01-15T08:00:00.000000Z', NULL, NULL, '2027-01-15T08:00:00.000000Z', '01a2ec92-48d6-7407-8ef3-71529b2201ee', 1, 1, 'RESUBMITTED', NULL, 'plain', NULL, 'never');
+INSERT INTO modulith_delivery (id, event, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, event_id, decided, requeued, status, waits_for, listener_id, ordering_key, last_error) VALUES (8, 8, 21, 1, 1, 0, '2027-01-15T08:00:00.000000Z', NULL, NULL, NULL, NULL, '00000000-0000-0000-0000-000000000015', 1, 0, 'ABANDONED', 'OPERATOR', 'subscription:parcels-sub', NULL, 'never');
+INSERT INTO modulith_delivery (id, event, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, event_id, decided, requeued, status, waits_for, listener_id, ordering_key, last_error) VALUES (9, 9, 10, 1, 0, 0, '2027-01-15T08:00:00.000000Z', '2027-01-15T08:00:00.000000Z', NULL, NULL, NULL, '01a2ec92-49f3-70de-998b-8fac9a994d05', 1, 0, 'PROCESSING', NULL, 'plain', 'running', NULL);
+INSERT INTO modulith_delivery (id, event, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, event_id, decided, requeued, status, waits_for, listener_id, ordering_key, last_error) VALUES (10, 10, 17, 0, 0, 0, '2027-01-15T08:00:00.000000Z', NULL, NULL, NULL, NULL, '01a2ec92-49f3-70de-998b-8fad8f1310d2', 1, 0, 'PUBLISHED', NULL, 'plain', 'nul 0, , ''quotes'', \ and 🦀', NULL);
+INSERT INTO modulith_delivery (id, event, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, event_id, decided, requeued, status, waits_for, listener_id, ordering_key, last_error) VALUES (11, 11, 31, 0, 0, 0, '2027-01-15T08:00:00.000000Z', NULL, NULL, '2027-01-15T09:00:00.000000Z', NULL, '01a2ec92-49f3-70de-998b-8faef7c9bd9f', 1, 0, 'PUBLISHED', 'DELAY', 'plain', NULL, NULL);
+INSERT INTO modulith_delivery (id, event, lane, completion_attempts, failures, crashes, publication_date, processing_date, first_failure_date, next_attempt_date, last_resubmission_date, event_id, decided, requeued, status, waits_for, listener_id, ordering_key, last_error) VALUES (12, 13, 15, 0, 0, 0, '2027-01-15T08:00:00.000000Z', NULL, NULL, NULL, NULL, '01a2ec92-49f3-70de-998b-8faf5aa4f93a', 1, 0, 'PUBLISHED', NULL, 'topic:parcels', 'p', NULL);
+INSERT INTO modulith_completion (id, event, completion_attempts, publication_date, completion_date, next_attempt_date, last_resubmission_date, archived, status, listener_id, last_error) VALUES (1, 1, 1, '2027-01-15T08:00:00.000000Z', '2027-01-15T08:00:00.000000Z', NULL, NULL, 1, 'COMPLETED', 'plain', NULL);
+INSERT INTO modulith_completion (id, event, completion_attempts, publication_date, completion_date, next_attempt_date, last_resubmission_date, archived, status, listener_id, last_error) VALUES (2, 2, 1, '2027-01-15T08:00:00.000000Z', '2027-01-15T08:00:00.000000Z', NULL, NULL, 0, 'COMPLETED', 'plain', NULL);
+INSERT INTO modulith_completion (id, event, completion_attempts, publication_date, completion_date, next_attempt_date, last_resubmission_date, archived, status, listener_id, last_error) VALUES (6, 6, 1, '2027-01-15T08:00:00.000000Z', '2027-01-15T08:00:00.000000Z', NULL, NULL, 0, 'DISCARDED', 'plain', 'discarded: a test order; last error: never');
+INSERT INTO modulith_state (name, revision, value) VALUES ('interests', 7995071490775424, '{"revision":7995071490775424,"types":{"DayPassed":{"daily":{"ordered":true}},"Job":{"plain":{"ordered":true}},"Parcel":{"topic:parcels":{"ordered":true}}}}');
+INSERT INTO modulith_state (name, revision, value) VALUES ('purged', 0, '');
+INSERT INTO modulith_state (name, revision, value) VALUES ('lock', 0, '');
 INSERT INTO modulith_inbox (subscriber, message_key, listener_id, publication_date, completion_date) VALUES ('parcels-sub/Parcel', '00000000-0000-0000-0000-000000000014', 'subscription:parcels-sub', '2027-01-15T08:00:00.000000Z', '2027-01-15T08:00:00.000000Z');
 INSERT INTO modulith_inbox (subscriber, message_key, listener_id, publication_date, completion_date) VALUES ('subscription:parcels-sub', '5e6cd56a-5119-53f9-81a3-127c9185ff6f', 'subscription:parcels-sub', '2027-01-15T08:00:00.000000Z', '2027-01-15T08:00:00.000000Z');
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('daily', '{"event_types":["DayPassed"],"module":"system::sqlite","sources":{"DayPassed":"modulith::time"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '{"day":"2027-01-15"}', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('plain', '{"event_types":["Job"],"module":"system::sqlite","sources":{"Job":"system::sqlite"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 1);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('subscription:parcels-sub', '{"event_types":[],"module":"system::sqlite","sources":{},"topic":"parcels","takes":["Parcel"],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:9-lives', '{"event_types":["Cat"],"module":null,"sources":{"Cat":"system::wiring"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:Bare', '{"event_types":["Bare"],"module":null,"sources":{"Bare":"system::events"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:audit', '{"event_types":["Audited","Secret"],"module":null,"sources":{"Audited":"system::postgres","Secret":"system::wiring"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:by-channel', '{"event_types":["Parcel"],"module":null,"sources":{"Parcel":"system::brokers"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:by-jms', '{"event_types":["Parcel"],"module":null,"sources":{"Parcel":"system::brokers"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:by-kafka', '{"event_types":["Parcel"],"module":null,"sources":{"Parcel":"system::brokers"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:by-keyword', '{"event_types":["ByKeyword"],"module":null,"sources":{"ByKeyword":"system::events"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:by-method', '{"event_types":["ByMethod"],"module":null,"sources":{"ByMethod":"system::events"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:by-path', '{"event_types":["ByPath"],"module":null,"sources":{"ByPath":"system::events"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:by-rabbit', '{"event_types":["Parcel"],"module":null,"sources":{"Parcel":"system::brokers"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:by-two', '{"event_types":["Parcel"],"module":null,"sources":{"Parcel":"system::brokers"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:customer.renamed', '{"event_types":["customer.renamed"],"module":null,"sources":{"customer.renamed":"system::events"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:elsewhere-1', '{"event_types":["Parcel"],"module":null,"sources":{"Parcel":"system::brokers"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:invoices', '{"event_types":["FromFile","InvoicedV1","invoice.issued"],"module":null,"sources":{"Invoiced":"system::contracts"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:invoices-derived', '{"event_types":["Derived"],"module":null,"sources":{"Invoiced":"system::contracts"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:invoices-derived-json', '{"event_types":["DerivedJson"],"module":null,"sources":{"Invoiced":"system::contracts"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:invoices-json', '{"event_types":["Tagged"],"module":null,"sources":{"Invoiced":"system::contracts"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:kit-receipts', '{"event_types":["Receipt"],"module":null,"sources":{"Receipt":"system::mysql"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:misfits', '{"event_types":["AsInvoice"],"module":null,"sources":{"Anything":"system::contracts"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:no-ids', '{"event_types":["Parcel"],"module":null,"sources":{"Parcel":"system::brokers"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:on-topic', '{"event_types":["OnTopic"],"module":null,"sources":{"OnTopic":"system::events"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:order-events', '{"event_types":["CompletedV1"],"module":null,"sources":{"Completed":"system::pubsub"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:orders', '{"event_types":["Cancelled","Order","Ordered","Placed"],"module":null,"sources":{"Cancelled":"system::postgres","Order":"system::contracts","Ordered":"system::pubsub","Placed":"system::postgres"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:orm-booked', '{"event_types":["Booked"],"module":null,"sources":{"Booked":"system::postgres"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:parcels', '{"event_types":["Packed","Parcel"],"module":null,"sources":{"Packed":"system::postgres_orm","Parcel":"system::postgres_orm"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 1, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:payments', '{"event_types":["PaymentTaken"],"module":null,"sources":{"PaymentTaken":"system::dashboard::shop::payments"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:sales-{region}-{size()}', '{"event_types":["Sold"],"module":null,"sources":{"Sold":"system::producing"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:shipped', '{"event_types":["Shipped"],"module":null,"sources":{"Shipped":"system::postgres_orm"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:telemetry-relayed', '{"event_types":["Relayed"],"module":null,"sources":{"Relayed":"system::telemetry"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:tenant-booked', '{"event_types":["Booked"],"module":null,"sources":{"Booked":"system::postgres_orm"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:unparsable', '{"event_types":["Event"],"module":null,"sources":{"Event":"system::contracts"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision) VALUES ('topic:wired-orders', '{"event_types":["OrderedV1"],"module":null,"sources":{"Ordered":"system::wiring"},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2e9b8-6e4b-749d-8abe-3f1af6963b1d', 0, 0);
-INSERT INTO modulith_sample (minute, listener_id, handled, failed, backlog, lag_ms) VALUES (30000000, 'plain', 2, 4, 0, 0);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('daily', '{"event_types":["DayPassed"],"module":"system::sqlite","sources":{"DayPassed":"modulith::time"},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '{"day":"2027-01-15"}', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('plain', '{"event_types":["Job"],"module":"system::sqlite","sources":{"Job":"system::sqlite"},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 1, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('subscription:parcels-sub', '{"event_types":[],"module":"system::sqlite","sources":{},"topic":"parcels","takes":["Parcel"],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:9-lives', '{"event_types":["Cat"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:Bare', '{"event_types":["Bare"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:audit', '{"event_types":["Audited","Secret"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:by-channel', '{"event_types":["Parcel"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:by-jms', '{"event_types":["Parcel"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:by-kafka', '{"event_types":["Parcel"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:by-keyword', '{"event_types":["ByKeyword"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:by-method', '{"event_types":["ByMethod"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:by-path', '{"event_types":["ByPath"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:by-rabbit', '{"event_types":["Parcel"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:by-two', '{"event_types":["Parcel"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:chain', '{"event_types":["Charged"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:customer.renamed', '{"event_types":["customer.renamed"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:elsewhere-1', '{"event_types":["Parcel"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:exports', '{"event_types":["ExportV1"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:invoices', '{"event_types":["FromFile","InvoicedV1","invoice.issued"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:invoices-derived', '{"event_types":["Derived"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:invoices-derived-json', '{"event_types":["DerivedJson"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:invoices-json', '{"event_types":["Tagged"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:kit-receipts', '{"event_types":["Receipt"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:misfits', '{"event_types":["AsInvoice"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:no-ids', '{"event_types":["Parcel"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:on-topic', '{"event_types":["OnTopic"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:order-events', '{"event_types":["CompletedV1"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:orders', '{"event_types":["Cancelled","Order","Ordered","Placed"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:orm-booked', '{"event_types":["Booked"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:parcels', '{"event_types":["Packed","Parcel"],"module":null,"sources":{"Parcel":"system::sqlite"},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 1, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:payments', '{"event_types":["PaymentTaken"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:sales-{region}-{size()}', '{"event_types":["Sold"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:shipped', '{"event_types":["Shipped"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:telemetry-relayed', '{"event_types":["Relayed"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:tenant-booked', '{"event_types":["Booked"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:unparsable', '{"event_types":["Event"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_listener (id, profile, calendar, last_start, paused, revision, backfill) VALUES ('topic:wired-orders', '{"event_types":["OrderedV1"],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":["system"]},"destination":null}', '', '01a2ec92-49a4-75b2-a0f2-2c39019ec60c', 0, 0, NULL);
+INSERT INTO modulith_sample (minute, listener_id, handled, failed, backlog, lag_ms) VALUES (30000000, 'plain', 2, 4, 5, 0);
 INSERT INTO modulith_sample (minute, listener_id, handled, failed, backlog, lag_ms) VALUES (30000000, 'subscription:parcels-sub', 1, 1, 0, 0);
-INSERT INTO modulith_instance (id, leaving, manifest) VALUES ('00000000-0000-0000-0000-000000000001', 0, '{"name":"dead","delivers":true,"listeners":{"plain":{"event_types":[],"module":null,"sources":{},"topic":null,"takes":[],"replaces":[],"origin":{"name":null,"crates":[]},"destination":null}},"events":[]}');
+INSERT INTO modulith_instance (id, leaving, manifest, format) VALUES ('00000000-0000-0000-0000-000000000001', 0, '{"name":"dead","delivers":true,"listeners":{"plain":{"event_types":[],"module":null,"sources":{},"topic":null,"takes":[],"unordered":false,"starts_at_beginning":false,"replaces":[],"origin":{"name":null,"crates":[]},"destination":null}}}', 2);
 INSERT INTO modulith_lane (listener_id, lane, owner, inherited) VALUES ('plain', 0, '00000000-0000-0000-0000-000000000001', 0);
 INSERT INTO modulith_lane (listener_id, lane, owner, inherited) VALUES ('plain', 1, '00000000-0000-0000-0000-000000000001', 0);
 INSERT INTO modulith_lane (listener_id, lane, owner, inherited) VALUES ('plain', 2, '00000000-0000-0000-0000-000000000001', 0);

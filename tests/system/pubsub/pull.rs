@@ -164,7 +164,7 @@ async fn a_dead_letter_that_the_service_refuses_is_stored() {
 async fn a_message_that_cannot_be_stored_is_not_acknowledged() {
     let faked =
         Faked::start(plain::MODULE, &Probe::new(async |_| Err(permanent("no").into()))).await;
-    let refuse = "CREATE TRIGGER full BEFORE INSERT ON event_publication BEGIN SELECT raise(ABORT, 'full'); END";
+    let refuse = "CREATE TRIGGER full BEFORE INSERT ON modulith_delivery BEGIN SELECT raise(ABORT, 'full'); END";
     faked.db.execute(refuse).await;
     faked.send(1, 0..1);
     eventually("two nacks", async || counts(&faked.app).nacked >= 2).await;

@@ -10,7 +10,7 @@ use super::stats::troubled;
 use crate::support::command::{Ran, modulith, run};
 
 impl Fixture {
-    async fn run(&self, arguments: &str) -> Ran {
+    pub async fn run(&self, arguments: &str) -> Ran {
         run(&self.place.url, &Vec::from_iter(arguments.split(' '))).await
     }
 }

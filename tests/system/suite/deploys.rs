@@ -10,9 +10,9 @@ use super::subscribers::{Numbered, counts, in_transaction, parcel, with_attribut
 
 /// Joins as an instance of another build, whose one listener no code here has. Gives the way to leave.
 async fn other_build(db: &Fixture, id: &str, profile: Profile) -> impl AsyncFnOnce() + use<> {
-    let (instance, events) = (Uuid::now_v7(), profile.event_types.clone());
+    let instance = Uuid::now_v7();
     let listeners = [(id.into(), profile)].into();
-    let manifest = Manifest { name: "other".into(), delivers: true, listeners, events };
+    let manifest = Manifest { name: "other".into(), delivers: true, listeners };
     let store = db.store();
     store.migrate(true).await.unwrap();
     store.join(instance, &manifest, HOUR).await.unwrap();
@@ -82,7 +82,7 @@ async fn a_listener_gets_the_rows_of_one_that_it_replaces_once_that_has_stopped(
     let leave = other_build(&db, "payments.heir", hearing_jobs("shop::payments")).await;
     rows_for(&db, "payments.heir").await;
     let (mode, now) = (CompletionMode::Update, SystemTime::now());
-    let first = row_id(&db.store().list(&Default::default(), 0, 1).await.unwrap()[0]);
+    let first = db.rows(1).await[0];
     db.store()
         .complete(&[first], Completion { listener: "payments.heir", mode, now })
         .await
@@ -94,7 +94,6 @@ async fn a_listener_gets_the_rows_of_one_that_it_replaces_once_that_has_stopped(
     db.store().set_paused("payments.heir", false).await.unwrap();
     let app = start().await.unwrap();
     assert_eq!(count(&app, Filter::all().listener("payments.heir")).await, 3);
-    assert!(app.operations().listener("heir").await.unwrap().unknown_to.is_empty());
 
     leave().await;
     probe.until_succeeded(2).await;

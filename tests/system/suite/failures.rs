@@ -326,7 +326,7 @@ async fn an_outcome_never_goes_to_another_row_that_has_drawn_the_same_id() {
     probe.until_started(30).await;
 
     // As a restore from a backup would.
-    Db::clear(&db.pool, "event_publication").await;
+    Db::clear(&db.pool, "modulith_delivery").await;
     Db::skip_ids(&db.pool, 1).await;
     publish(&app, (0..40).map(job)).await;
     gate.open();

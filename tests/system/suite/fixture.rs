@@ -1,4 +1,4 @@
-use modulith::store::{Records, RowId};
+use modulith::store::{Detail, Listing, Records, RowId};
 use modulith::{Builder, Database, Module};
 
 use super::prelude::*;
@@ -58,6 +58,13 @@ impl Fixture {
         Db::store(self.pool.clone(), &Default::default()).unwrap()
     }
 
+    /// The first rows, also without an application.
+    pub async fn rows(&self, limit: usize) -> Vec<RowId> {
+        let rows =
+            self.store().list(&Default::default(), Listing::oldest(limit, Detail::Facts)).await;
+        rows.unwrap().iter().map(row_id).collect()
+    }
+
     /// How many lanes each instance has of each listener.
     pub async fn shares(&self) -> Vec<usize> {
         self.store().owners().await.unwrap().iter().map(|(.., lanes)| lanes.len()).collect()
@@ -107,7 +114,7 @@ pub async fn rows(app: &Modulith<Db>, filter: Filter) -> Vec<Publication> {
 }
 
 pub fn row_id(row: &Publication) -> RowId {
-    RowId { id: row.id, event_id: row.event_id }
+    RowId { id: row.id, position: row.position, event_id: row.event_id }
 }
 
 pub async fn statuses(app: &Modulith<Db>) -> Vec<Status> {

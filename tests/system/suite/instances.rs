@@ -122,7 +122,7 @@ mod audit {
 }
 
 #[apply(scenario)]
-async fn old_new_and_publishing_instances_run_together_and_a_missed_listener_is_reported() {
+async fn old_new_and_publishing_instances_run_together() {
     let (db, probe) = (Fixture::new().await, Probe::default());
     let old = db
         .builder(plain::MODULE, &probe)
@@ -150,12 +150,6 @@ async fn old_new_and_publishing_instances_run_together_and_a_missed_listener_is_
     let new = db.builder(plain::MODULE, &probe).only_modules(new_code).start().await.unwrap();
     drained(&new).await;
     assert_eq!(probe.succeeded_sorted(), (-1..50).collect::<Vec<_>>());
-    let listeners = new.operations().listeners().await.unwrap();
-    let reported: Vec<_> = listeners
-        .iter()
-        .filter(|listener| listener.unknown_to.len() == 1)
-        .map(|it| &it.id)
-        .collect();
-    assert_eq!(reported, [&format!("{}::record", audit::MODULE.path())]);
-    logs::until_line_with(&[reported[0], "misses what they publish"]).await;
+    publish(&old, [events_only::Audited]).await;
+    probe.until_succeeded(52).await;
 }

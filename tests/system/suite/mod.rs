@@ -1,12 +1,15 @@
 //! The tests that every store must pass. `super::Db` is the store's database.
 
+mod causes;
 mod command_line;
 pub mod crashes;
 mod deferrals;
 mod deploys;
 mod failures;
 pub mod fixture;
+pub mod history;
 mod instances;
+pub mod interests;
 mod kit;
 mod lifecycle;
 pub mod listeners;

@@ -1,7 +1,7 @@
 //! Small forms of the scale scenarios. They count the database's work; `benches` times the full
 //! sizes.
 
-use modulith::store::{Completion, Queue, Records, Stats};
+use modulith::store::{Completion, Queue, Stats};
 
 use super::prelude::*;
 
@@ -22,8 +22,7 @@ async fn with_rows(count: i64, kind: Rows) -> Fixture {
     if kind == Rows::Completed {
         let completion =
             Completion { listener: "plain", mode: CompletionMode::Update, now: SystemTime::now() };
-        let rows = db.store().list(&Default::default(), 0, count as usize).await.unwrap();
-        let rows = Vec::from_iter(rows.iter().map(row_id));
+        let rows = db.rows(count as usize).await;
         assert_eq!(db.store().complete(&rows, completion).await.unwrap(), count as u64);
     }
     if kind != Rows::Unnoticed {

@@ -5,7 +5,7 @@ use modulith::Error;
 
 use super::prelude::*;
 
-const VERSION: u64 = if matches!(Db::KIND, Kind::Postgres) { 2 } else { 1 };
+const VERSION: u64 = if matches!(Db::KIND, Kind::Mongo) { 2 } else { 4 };
 
 #[apply(scenario)]
 async fn the_store_keeps_its_contract() {
@@ -23,7 +23,10 @@ async fn instances_that_migrate_together_all_start() {
     for started in join_all((0..8).map(start)).await {
         started.unwrap().shutdown().await.unwrap();
     }
-    assert_eq!(Db::count(&db.pool, "modulith_version").await, VERSION);
+    assert_eq!(
+        Db::count(&db.pool, "modulith_version").await,
+        if Db::KIND == Kind::Mongo { 1 } else { VERSION }
+    );
 }
 
 #[apply(scenario)]

@@ -67,8 +67,7 @@ async fn fill(db: &Fixture) {
 
     let (store, dead) = (db.store(), uuid::Uuid::from_u128(1));
     let listeners = [("plain".into(), Profile::default())].into();
-    let manifest =
-        Manifest { name: "dead".into(), delivers: true, listeners, ..Manifest::default() };
+    let manifest = Manifest { name: "dead".into(), delivers: true, listeners };
     store.migrate(false).await.unwrap();
     store.join(dead, &manifest, ms(1)).await.unwrap();
     store.claim(dead, &[("plain", modulith::store::Lanes::ALL)]).await.unwrap();

@@ -352,6 +352,7 @@ async fn a_subscriber_passes_on_the_trace_and_what_a_modulith_sender_has_set() {
         assert!(broker.offer(message).await);
         idle(&app).await;
         let shipped = &broker.0.messages("shipped")[n as usize];
+        let expected = [&["eventCausationId", "eventCorrelationId"], expected].concat();
         assert_eq!(Vec::from_iter(shipped.attributes.keys()), expected);
         assert_eq!(shipped.attribute("eventType"), Some("Shipped"));
         assert_ne!(shipped.attribute("eventId"), parcel("a", n).attribute("eventId"));

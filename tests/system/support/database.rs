@@ -82,7 +82,7 @@ impl TestDb for Sqlite {
 
     async fn skip_ids(pool: &Self::Pool, id: i64) {
         pool.execute(AssertSqlSafe(format!(
-            "UPDATE sqlite_sequence SET seq = {id} WHERE name = 'event_publication'"
+            "UPDATE sqlite_sequence SET seq = {id} WHERE name = 'modulith_delivery'"
         )))
         .await
         .unwrap();
@@ -113,7 +113,7 @@ impl TestDb for Postgres {
         Place::on(&server_url("DATABASE_URL")).await
     }
 
-    /// A long transaction in any of a server's databases holds back the floors of reads.
+    /// A long transaction in any of a server's databases holds back the watermarks of reads.
     async fn quiet_place() -> Place {
         let cluster = Cluster::new();
         Place { url: cluster.url(), _cleanup: Some(Cleanup::new(async { drop(cluster) })) }
@@ -124,7 +124,7 @@ impl TestDb for Postgres {
     }
 
     async fn skip_ids(pool: &Self::Pool, id: i64) {
-        pool.execute(AssertSqlSafe(format!("ALTER TABLE event_publication ALTER id RESTART {id}")))
+        pool.execute(AssertSqlSafe(format!("ALTER TABLE modulith_delivery ALTER id RESTART {id}")))
             .await
             .unwrap();
     }
@@ -190,11 +190,13 @@ impl TestDb for MySql {
     }
 
     async fn analyze(pool: &Self::Pool) {
-        pool.execute("ANALYZE TABLE event_publication").await.unwrap();
+        pool.execute("ANALYZE TABLE modulith_event, modulith_delivery, modulith_completion")
+            .await
+            .unwrap();
     }
 
     async fn skip_ids(pool: &Self::Pool, id: i64) {
-        pool.execute(AssertSqlSafe(format!("ALTER TABLE event_publication AUTO_INCREMENT = {id}")))
+        pool.execute(AssertSqlSafe(format!("ALTER TABLE modulith_delivery AUTO_INCREMENT = {id}")))
             .await
             .unwrap();
     }

@@ -8,9 +8,11 @@ use sqlx::{AssertSqlSafe, Executor, MySql, Postgres, Row, Sqlite};
 use crate::tables::PostgresOrm;
 
 /// All but `modulith_version`, whose rows the migrations write.
-const TABLES: [&str; 7] = [
-    "event_publication",
-    "event_publication_archive",
+const TABLES: [&str; 9] = [
+    "modulith_event",
+    "modulith_delivery",
+    "modulith_completion",
+    "modulith_state",
     "modulith_inbox",
     "modulith_listener",
     "modulith_sample",
@@ -39,7 +41,7 @@ macro_rules! as_sql {
                         Vec::from_iter((0..row.len()).map(|at| row.get_unchecked::<String, _>(at))).join(", ")
                     }))
                 };
-                let mut script = String::new();
+                let mut script = String::from("DELETE FROM modulith_state;\n");
                 for table in TABLES {
                     let columns = texts(format!($columns, table)).await;
                     let quoted = Vec::from_iter(columns.iter().map(|it| format!($quote, it))).join(", ");
@@ -62,7 +64,8 @@ as_sql! {
     Postgres: "postgres.sql",
         "SELECT column_name FROM information_schema.columns WHERE table_name = '{}' ORDER BY ordinal_position",
         "quote_nullable({})", " OVERRIDING SYSTEM VALUE",
-        "SELECT setval('event_publication_id_seq', max(id)) FROM event_publication;\n";
+        "SELECT setval('modulith_event_id_seq', max(id)) FROM modulith_event;\n\
+         SELECT setval('modulith_delivery_id_seq', max(id)) FROM event_publication;\n";
     MySql: "mysql.sql",
         "SELECT column_name FROM information_schema.columns WHERE table_schema = database() \
          AND table_name = '{}' AND extra NOT LIKE '%STORED%' ORDER BY ordinal_position",
@@ -85,8 +88,11 @@ impl Dump for Mongo {
     const FILE: &str = "mongodb.js";
 
     async fn dump_rows(pool: &Self) -> String {
-        let mut script = String::new();
-        for name in TABLES.into_iter().chain(["modulith_sequence"]) {
+        let clear = doc! { "delete": "modulith_state", "deletes": [{ "q": {}, "limit": 0 }] };
+        let mut script = format!("db.runCommand({});\n", Bson::from(clear).into_relaxed_extjson());
+        for name in
+            TABLES.into_iter().chain(["modulith_member", "modulith_lease", "modulith_sequence"])
+        {
             let mut documents = pool.collection::<Document>(name).find(doc! {}).await.unwrap();
             while let Some(document) = documents.try_next().await.unwrap() {
                 let insert = Bson::from(doc! { "insert": name, "documents": [document] });

@@ -6,6 +6,7 @@ use crate::event::TIME_MODULE;
 use crate::handler::{HandlerDef, ListenerDef, Options};
 use crate::module;
 use crate::scheduler::Batching;
+use crate::store::ANY_TYPE;
 
 /// Keeps a listener's id and a key together within what a database can index.
 const LISTENER_ID_BYTES: usize = 400;
@@ -15,6 +16,7 @@ pub(in crate::app) struct Listener {
     pub id: Arc<str>,
     pub members: Vec<&'static ListenerDef>,
     pub options: Options,
+    pub starts_at_beginning: bool,
 }
 
 impl Listener {
@@ -23,8 +25,15 @@ impl Listener {
     }
 
     pub fn batching(&self) -> Batching {
-        let batched = self.members.iter().filter(|member| member.handler.takes_batch);
-        Batching::Types(batched.map(|member| member.event.name).collect())
+        let types = |batched| {
+            let members =
+                self.members.iter().filter(|member| member.handler.takes_batch == batched);
+            Vec::from_iter(members.map(|member| member.event.name))
+        };
+        match types(true).contains(&ANY_TYPE) {
+            true => Batching::OtherTypes(types(false)),
+            false => Batching::Types(types(true)),
+        }
     }
 }
 
@@ -100,7 +109,10 @@ fn listener(members: &[&'static ListenerDef], mistakes: &mut Vec<String>) -> Lis
     }
     let mut agreement = Agreement { whose: format!("the group `{id}`"), mistakes };
     let options = agreement.on_options(members.iter().map(|member| &member.handler));
-    let events = members.iter().filter(|it| it.event.module != TIME_MODULE);
+    let starts_at_beginning =
+        agreement.on("start", members.iter().map(|it| it.starts_at_beginning)) == Some(true);
+    let events =
+        members.iter().filter(|it| it.event.module != TIME_MODULE && it.event.name != ANY_TYPE);
     let having_key = |has| events.clone().find(|it| it.event.key.is_some() == has);
     if let (Some(keyed), Some(keyless), None) =
         (having_key(true), having_key(false), options.unordered)
@@ -112,7 +124,7 @@ fn listener(members: &[&'static ListenerDef], mistakes: &mut Vec<String>) -> Lis
         ));
     }
     members.iter().for_each(|member| check_replaced(member, mistakes));
-    Listener { id: id.into(), members: members.to_vec(), options }
+    Listener { id: id.into(), members: members.to_vec(), options, starts_at_beginning }
 }
 
 fn check_replaced(heir: &ListenerDef, mistakes: &mut Vec<String>) {

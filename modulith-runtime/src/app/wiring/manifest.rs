@@ -26,18 +26,16 @@ impl Wiring {
             name: format!("{}:{}", host.display(), std::process::id()),
             delivers: config.role == Role::Full,
             listeners: listeners.chain(topics).chain(subscriptions).map(from_here).collect(),
-            events: self.own_events.iter().map(|event| event.name.into()).collect(),
         }
     }
 
     fn of_topic(&self, topic: Topic, transports: &Transports) -> Profile {
-        let is_sent = |event: &&EventDef| {
-            self.destinations
-                .all()
-                .any(|(id, destination)| id == event.type_id && destination.topic == topic.name)
-        };
         Profile {
-            sources: inventory::iter::<EventDef>().filter(is_sent).map(source).collect(),
+            sources: self
+                .sources(&topic.name)
+                .into_iter()
+                .map(|(event, _)| source(event))
+                .collect(),
             event_types: topic.messages.iter().map(|it| it.name.clone()).collect(),
             destination: transports.of(&topic.name).and_then(|it| it.destination(&topic.name)),
             ..Profile::default()
@@ -45,11 +43,13 @@ impl Wiring {
     }
 }
 
-fn of_listener(Listener { members, .. }: &Listener) -> Profile {
+fn of_listener(Listener { members, options, starts_at_beginning, .. }: &Listener) -> Profile {
     Profile {
         event_types: members.iter().map(|it| it.event.name.into()).collect(),
         module: Some(module::owner(members[0].handler.module).into()),
         sources: members.iter().map(|it| source(it.event)).collect(),
+        unordered: options.unordered == Some(true),
+        starts_at_beginning: *starts_at_beginning,
         replaces: members
             .iter()
             .flat_map(|it| it.replaces.unwrap_or_default())

@@ -6,7 +6,7 @@ mod manifest;
 mod subscriptions;
 
 use std::any::TypeId;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -15,8 +15,9 @@ pub(super) use listeners::Listener;
 pub(super) use subscriptions::Subscribed;
 
 use crate::event::EventDef;
-use crate::handler::{HandlerDef, Need, Options, States, SubscriberDef};
-use crate::publish::{Destination, FanOut, Interest};
+use crate::handler::{HandlerDef, ListenerDef, Need, Options, States, SubscriberDef};
+use crate::publish::{Destination, FanOut, Listening};
+use crate::store::{ANY_TYPE, Recipient};
 use crate::transport::{TOPIC_LISTENER, Topology, Transports};
 use crate::{Config, Database, Error, Externalize, Result, Serializer, module};
 
@@ -29,8 +30,6 @@ pub(super) struct Wiring {
     pub listeners: Vec<Listener>,
     pub subscriptions: Vec<Subscribed>,
     pub destinations: Destinations,
-    /// The events of the selected modules.
-    own_events: Vec<&'static EventDef>,
     externalize: Externalize,
     pub mistakes: Vec<String>,
 }
@@ -49,6 +48,7 @@ impl Wiring {
             Vec::from_iter(inventory::iter::<EventDef>().filter(|it| selected(it.module)));
         let heard = listeners.iter().flat_map(|listener| &listener.members).map(|it| it.event);
         let mut events: Vec<_> = own_events.iter().copied().chain(heard).collect();
+        events.retain(|event| event.name != ANY_TYPE);
         events.sort_by_key(|event| (event.name, event.type_id));
         events.dedup_by_key(|event| event.type_id);
         for pair in events.windows(2).filter(|pair| pair[0].name == pair[1].name) {
@@ -60,7 +60,7 @@ impl Wiring {
             ));
         }
         let externalize = config.externalize;
-        Self { events, listeners, subscriptions, destinations, own_events, externalize, mistakes }
+        Self { events, listeners, subscriptions, destinations, externalize, mistakes }
     }
 
     /// Fails with all mistakes at once.
@@ -156,16 +156,47 @@ impl Wiring {
         }
     }
 
+    /// Modules that are never selected together may have events of one name, and the store goes by names.
+    fn namesakes(&self) -> Vec<(TypeId, Arc<str>)> {
+        let events = Vec::from_iter(inventory::iter::<EventDef>);
+        let heard = inventory::iter::<ListenerDef>().map(|it| (it.event, Arc::from(it.id)));
+        let sent = self.destinations.all().filter_map(|(type_id, it)| {
+            Some((
+                *events.iter().find(|event| event.type_id == type_id)?,
+                topic_listener(&it.topic),
+            ))
+        });
+        let all = Vec::from_iter(heard.chain(sent));
+        let linked =
+            HashSet::<_>::from_iter(all.iter().map(|(its, listener)| (its.type_id, listener)));
+        let mut pairs = Vec::new();
+        for (its, listener) in &all {
+            let others = events
+                .iter()
+                .filter(|it| it.name == its.name && !linked.contains(&(it.type_id, listener)));
+            pairs.extend(others.map(|it| (it.type_id, listener.clone())));
+        }
+        pairs
+    }
+
+    /// The [`events`](Self::events) that are sent to `topic`, each once for every way in which it is.
+    pub fn sources(&self, topic: &str) -> Vec<(&'static EventDef, Destination)> {
+        let with_event = |(type_id, destination): (_, &Destination)| {
+            Some((*self.events.iter().find(|it| it.type_id == type_id)?, destination.clone()))
+        };
+        self.destinations.all().filter(|(_, it)| it.topic == topic).filter_map(with_event).collect()
+    }
+
     pub fn fan_out(&self, serializer: Arc<dyn Serializer>) -> FanOut {
-        let (mut interests, mut destinations) =
+        let (mut listeners, mut destinations) =
             (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
-        for listener in &self.listeners {
-            for member in &listener.members {
-                interests.entry(member.event.type_id).or_default().push(Interest {
-                    listener: listener.id.clone(),
-                    ordered: listener.options.unordered != Some(true),
-                    condition: member.condition,
-                });
+        for Listener { id, members, options, .. } in &self.listeners {
+            let recipient =
+                Recipient { listener: id.clone(), ordered: options.unordered != Some(true) };
+            for member in members {
+                let listening =
+                    Listening { recipient: recipient.clone(), condition: member.condition };
+                listeners.entry(member.event.type_id).or_default().push(listening);
             }
         }
         for (type_id, destination) in self.destinations.all() {
@@ -174,7 +205,7 @@ impl Wiring {
                 .or_default()
                 .push((topic_listener(&destination.topic), destination.clone()));
         }
-        FanOut { interests, destinations, externalize: self.externalize, serializer, journal: None }
+        FanOut::new(listeners, destinations, &self.namesakes(), self.externalize, serializer)
     }
 }
 

@@ -52,9 +52,10 @@ impl<DB: Database> Invoker<DB> {
         permit: Option<HandlerPermit>,
     ) -> Result<Option<Tx<DB>>, Fault> {
         // The events of a batch need not agree on their metadata, so it passes none on.
-        let metadata = match handler.takes_batch {
-            true => Metadata::default(),
-            false => inputs.deliveries[0].metadata().passed_on(inputs.are_messages),
+        let may_publish = handler.needs.iter().any(|need| matches!(need, Need::Database { .. }));
+        let metadata = match may_publish && !handler.takes_batch {
+            true => inputs.deliveries[0].passed_on(inputs.are_messages),
+            false => Metadata::default(),
         };
         let publisher = &self.publisher;
         let begin = || {
@@ -128,7 +129,8 @@ impl<DB: Database> Invoker<DB> {
             let statuses = instance.with_timeout(instance.store.poll(&[listener])).await?;
             if statuses.iter().any(|status| status.epoch != *epoch) {
                 instance.notifier.poll_now();
-                let reason = "the database has restarted, so its rows are read again";
+                let reason =
+                    "the database or the listener's rows have changed, so they are read again";
                 return fault(Verdict::NotStarted, reason);
             }
         }

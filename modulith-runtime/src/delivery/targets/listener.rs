@@ -5,9 +5,9 @@ use async_trait::async_trait;
 use super::invoker::{Inputs, Invoker};
 use crate::delivery::{Delivered, Target};
 use crate::fault::Fault;
-use crate::handler::{HandlerDef, ListenerDef, Transaction};
+use crate::handler::{ListenerDef, Transaction};
 use crate::publish::{Handled, HandlerPermit};
-use crate::store::{Row, Transactions};
+use crate::store::{ANY_TYPE, Row, Transactions};
 use crate::{BoxError, Database, Delivery};
 
 /// Gives a listener's rows to the handler of their type.
@@ -20,12 +20,14 @@ pub(crate) struct ListenerTarget<DB: Database> {
 #[async_trait]
 impl<DB: Database> Target for ListenerTarget<DB> {
     async fn reserve(&self, first: &Row) -> Option<HandlerPermit> {
-        self.invoker.reserve(self.handler(first).ok()?).await
+        self.invoker.reserve(&self.member(first)?.handler).await
     }
 
     fn minds_marks(&self, first: &Row) -> bool {
         self.invoker.publisher.store.handlers_use_snapshots()
-            && self.handler(first).is_ok_and(|it| it.transaction() == Some(Transaction::Eager))
+            && self
+                .member(first)
+                .is_some_and(|it| it.handler.transaction() == Some(Transaction::Eager))
     }
 
     async fn deliver(
@@ -33,10 +35,23 @@ impl<DB: Database> Target for ListenerTarget<DB> {
         rows: &[Row],
         permit: Option<HandlerPermit>,
     ) -> Result<Delivered, Fault> {
-        let handler = self.handler(&rows[0])?;
-        let inputs =
-            self.inputs(rows).map_err(|error| Fault::unreadable(&rows[0].event_type, error))?;
-        let Some(tx) = self.invoker.call(handler, &inputs, permit).await? else {
+        let first = &rows[0];
+        let Some(member) = self.member(first) else {
+            if rows.iter().any(|row| row.decided) {
+                let cause = "in this instance the listener has no handler for that type; if the type was \
+                             renamed, give it its old `name`";
+                return Err(Fault::unreadable(&first.event_type, cause));
+            }
+            let dropped = self.invoker.instance.check_dropped(&self.listener, &first.event_type);
+            return Box::pin(dropped).await.map(|()| Delivered::Handled);
+        };
+        let inputs = self
+            .inputs(member, rows)
+            .map_err(|error| Fault::unreadable(&first.event_type, error))?;
+        if inputs.bodies.is_empty() {
+            return Ok(Delivered::Handled);
+        }
+        let Some(tx) = self.invoker.call(&member.handler, &inputs, permit).await? else {
             return Ok(Delivered::Handled);
         };
         let handled = Handled::new(&self.listener, rows, None);
@@ -45,21 +60,27 @@ impl<DB: Database> Target for ListenerTarget<DB> {
 }
 
 impl<DB: Database> ListenerTarget<DB> {
-    fn handler(&self, row: &Row) -> Result<&'static HandlerDef, Fault> {
-        let member = self.members.iter().find(|member| member.event.name == row.event_type);
-        member.map(|member| &member.handler).ok_or_else(|| {
-            let cause = "in this instance the listener has no handler for that type; if the type was \
-                         renamed, give it its old `name`";
-            Fault::unreadable(&row.event_type, cause)
-        })
+    fn member(&self, row: &Row) -> Option<&'static ListenerDef> {
+        let taking = |name: &str| self.members.iter().find(|member| member.event.name == name);
+        taking(&row.event_type).or_else(|| taking(ANY_TYPE)).copied()
     }
 
-    fn inputs(&self, rows: &[Row]) -> Result<Inputs, BoxError> {
+    /// Leaves out the rows that the condition refuses, if their publisher has not applied it.
+    fn inputs(&self, member: &ListenerDef, rows: &[Row]) -> Result<Inputs, BoxError> {
         let serializer = &self.invoker.publisher.fan_out.serializer;
         let mut inputs = Inputs::default();
         for row in rows {
-            inputs.bodies.push(serializer.deserialize(&row.event_type, &row.payload)?);
-            inputs.deliveries.push(Delivery::of(row)?);
+            let (json, delivery) =
+                (serializer.deserialize(&row.event_type, &row.payload)?, Delivery::of(row)?);
+            let is_wanted = match member.condition.filter(|_| !row.decided) {
+                Some(holds) if member.event.name == ANY_TYPE => holds(&delivery.any_event(&json)),
+                Some(holds) => holds(&*(member.event.read)(&json)?),
+                None => true,
+            };
+            if is_wanted {
+                inputs.bodies.push(json);
+                inputs.deliveries.push(delivery);
+            }
         }
         Ok(inputs)
     }

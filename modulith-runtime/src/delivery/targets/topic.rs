@@ -2,13 +2,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use tokio::sync::watch;
 
 use super::within;
-use crate::delivery::{Delivered, Target};
+use crate::delivery::{Delivered, Instance, Target};
+use crate::event::EventDef;
 use crate::fault::{Fault, Verdict};
-use crate::publish::HandlerPermit;
-use crate::store::{Member, Row};
+use crate::publish::{Destination, HandlerPermit, Outgoing};
+use crate::store::{EventKind, Row, TOPIC_LISTENER};
 use crate::transport::{METADATA_NAMES, Message, SUBSCRIPTION_LISTENER, Transport};
 use crate::{BoxError, Metadata, Serializer};
 
@@ -18,7 +18,9 @@ pub(crate) struct TopicTarget {
     pub transport: Arc<dyn Transport>,
     pub serializer: Arc<dyn Serializer>,
     pub timeout: Duration,
-    pub members: watch::Receiver<Vec<Member>>,
+    pub instance: Arc<Instance>,
+    /// How each type of event is sent here, for those whose publisher has not made the message.
+    pub sources: Vec<(&'static EventDef, Destination)>,
 }
 
 /// One call of the transport.
@@ -32,6 +34,12 @@ impl Target for TopicTarget {
     async fn deliver(&self, rows: &[Row], _: Option<HandlerPermit>) -> Result<Delivered, Fault> {
         let mut requests = Vec::new();
         for row in rows {
+            if row.kind != EventKind::Message
+                && self.sources.iter().all(|(it, _)| it.name != row.event_type)
+            {
+                let listener = format!("{TOPIC_LISTENER}{}", self.name);
+                self.instance.check_dropped(&listener, &row.event_type).await?;
+            }
             self.add(row, &mut requests)
                 .map_err(|error| Fault::unreadable(&row.event_type, error))?;
         }
@@ -50,7 +58,7 @@ impl TopicTarget {
     /// A broker in the process would lose what only another process subscribes to.
     fn check_reach(&self, topic: &str) -> Result<(), Fault> {
         let Some(reached) = self.transport.subscriptions_in_process(topic) else { return Ok(()) };
-        let members = self.members.borrow();
+        let members = self.instance.members.borrow();
         let profiles = members.iter().filter(|it| it.alive).flat_map(|it| &it.manifest.listeners);
         let mut subscriptions = profiles
             .filter(|(_, profile)| profile.topic.as_deref() == Some(topic))
@@ -62,12 +70,42 @@ impl TopicTarget {
         })
     }
 
-    /// A batch takes several requests if its topic is computed, or if it is serial and so has
-    /// messages of several keys. Each topic's order is kept.
     fn add(&self, row: &Row, requests: &mut Vec<Request>) -> Result<(), BoxError> {
         let metadata = Metadata::read(row.metadata.as_deref())?;
         let text = self.serializer.deserialize(&row.event_type, &row.payload)?;
-        let mut message = Message::in_row(row, text, &metadata)?;
+        if row.kind == EventKind::Message {
+            return self.add_message(row, text, &metadata, requests);
+        }
+        for (event, destination) in self.sources.iter().filter(|(it, _)| it.name == row.event_type)
+        {
+            let made = destination.message(
+                &*(event.read)(&text)?,
+                (&text, row.key.as_deref()),
+                &metadata,
+            )?;
+            if let Some(Outgoing { text, key, metadata }) = made {
+                let (event_type, key) = (destination.message.name.clone(), key.map(Arc::from));
+                self.add_message(
+                    &Row { event_type, key, ..row.clone() },
+                    text,
+                    &metadata,
+                    requests,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A batch takes several requests if its topic is computed, or if it is serial and so has
+    /// messages of several keys. Each topic's order is kept.
+    fn add_message(
+        &self,
+        row: &Row,
+        text: String,
+        metadata: &Metadata,
+        requests: &mut Vec<Request>,
+    ) -> Result<(), BoxError> {
+        let mut message = Message::in_row(row, text, metadata)?;
         message.attributes.extend(metadata.names().map(|names| (METADATA_NAMES.into(), names)));
         // A row that was reassigned from a computed topic still names that.
         let computed = metadata.get(Metadata::TOPIC).filter(|_| self.name.contains('{'));

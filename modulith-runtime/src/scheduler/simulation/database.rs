@@ -6,7 +6,7 @@ use std::time::{Instant, SystemTime};
 use super::super::{Reply, Task};
 use super::Sabotage;
 use crate::store::{
-    Epoch, Lane, Lanes, Outcomes, Page, Place, PollStatus, Retry, Row, RowId, Sweep,
+    Epoch, EventKind, Lane, Lanes, Outcomes, Page, Place, PollStatus, Retry, Row, RowId, Sweep,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -18,21 +18,23 @@ pub enum State {
     Finished,
 }
 
-/// The committed rows of one listener.
+/// The committed rows of one listener, by position.
 #[derive(Clone)]
 pub struct Database {
     pub epoch: Epoch,
     pub rows: BTreeMap<i64, (Row, State)>,
     requeued: BTreeSet<i64>,
     pub paused: bool,
-    pub revision: i64,
     sabotage: Option<Sabotage>,
 }
 
-pub fn new_row(RowId { id, event_id }: RowId, key: Option<&str>, payload: String) -> Row {
+pub fn new_row(RowId { id, position, event_id }: RowId, key: Option<&str>, payload: String) -> Row {
     Row {
         id,
         lane: key.map_or(Lane::new(id as u64), Lane::of_key),
+        position,
+        kind: EventKind::Event,
+        decided: true,
         event_id,
         epoch: Epoch::default(),
         event_type: "Event".into(),
@@ -55,7 +57,6 @@ impl Database {
             rows: BTreeMap::new(),
             requeued: BTreeSet::new(),
             paused: false,
-            revision: 0,
             sabotage,
         }
     }
@@ -67,7 +68,7 @@ impl Database {
     fn first_of_key(&self, row: &Row, wanted: impl Fn(State) -> bool) -> Option<i64> {
         self.having(wanted)
             .find(|other| other.key.is_some() && other.key == row.key)
-            .map(|other| other.id)
+            .map(|other| other.position)
     }
 
     fn first_failed(&self, row: &Row) -> Option<i64> {
@@ -79,10 +80,13 @@ impl Database {
     }
 
     /// The row, if it may be written to.
-    pub fn writable(&mut self, RowId { id, event_id }: RowId) -> Option<&mut (Row, State)> {
+    pub fn writable(&mut self, id: RowId) -> Option<&mut (Row, State)> {
         let careless = self.sabotage == Some(Sabotage::WritesToFinishedRows);
         let by_id = self.sabotage == Some(Sabotage::MatchesByIdAlone);
-        let found = self.rows.get_mut(&id).filter(|(row, _)| by_id || row.event_id == event_id);
+        let found = self
+            .rows
+            .get_mut(&id.position)
+            .filter(|(row, _)| row.id == id.id && (by_id || row.event_id == id.event_id));
         found.filter(|(_, state)| careless || *state != State::Finished)
     }
 
@@ -96,7 +100,6 @@ impl Database {
         let status = PollStatus {
             epoch: self.epoch,
             paused: self.paused,
-            revision: self.revision,
             ready: self.having(|state| state == State::Ready).next().is_some(),
             parked: self.having(|state| state == State::Parked).next().is_some(),
             ..PollStatus::default()
@@ -106,7 +109,7 @@ impl Database {
 
     fn timed(&self, lanes: Lanes) -> Vec<(Instant, i64)> {
         let due = |(row, state): &(Row, State)| match state {
-            State::Timed(due) if lanes.contains(row.lane) => Some((*due, row.id)),
+            State::Timed(due) if lanes.contains(row.lane) => Some((*due, row.position)),
             _ => None,
         };
         let mut timed: Vec<_> = self.rows.values().filter_map(due).collect();
@@ -136,8 +139,8 @@ impl Database {
             Task::Sweep { .. } => {
                 let is_stalled = |row: &&Row| {
                     self.sabotage != Some(Sabotage::NoSweep)
-                        && self.first_parked(row) == Some(row.id)
-                        && self.first_failed(row).is_none_or(|failed| failed > row.id)
+                        && self.first_parked(row) == Some(row.position)
+                        && self.first_failed(row).is_none_or(|failed| failed > row.position)
                 };
                 let stalled = self.having(|state| state == State::Parked).filter(is_stalled);
                 Reply::Swept(Sweep {
@@ -151,10 +154,12 @@ impl Database {
     fn read(&self, page: &Page) -> Vec<Row> {
         let mut ready: Vec<_> = (self.having(|state| state == State::Ready && !self.paused))
             .filter(|row| {
-                page.lanes.contains(row.lane) && !page.held[row.lane.index()].contains(&row.id)
+                page.lanes.contains(row.lane)
+                    && !page.held[row.lane.index()].contains(&row.position)
             })
             .filter(|row| {
-                row.id > page.watermarks[row.lane.index()] || self.requeued.contains(&row.id)
+                row.position > page.watermarks[row.lane.index()]
+                    || self.requeued.contains(&row.position)
             })
             .collect();
         if page.newest {
@@ -163,7 +168,9 @@ impl Database {
                 .copied()
                 .rfind(|row| self.first_failed(row).or(self.first_parked(row)).is_none());
             ready.retain(|row| {
-                newest.is_some_and(|it| row.id == it.id || row.key.is_some() && row.key == it.key)
+                newest.is_some_and(|it| {
+                    row.position == it.position || row.key.is_some() && row.key == it.key
+                })
             });
         }
         let (mut counts, mut bytes, mut rows) = ([0; Lane::COUNT], 0, Vec::new());
@@ -179,18 +186,19 @@ impl Database {
 
     fn place(&self, row: &Row) -> Place {
         let (failed, parked) = (self.first_failed(row), self.first_parked(row));
-        let blocked = [failed, parked].into_iter().flatten().any(|id| id < row.id);
-        match parked {
-            _ if blocked && self.sabotage != Some(Sabotage::NoAdmissionCheck) => Place::Blocked,
-            Some(_) => Place::AheadOfParked,
-            None => row.place,
+        match Place::of(row.position, failed, parked) {
+            _ if row.place == Place::Unordered => row.place,
+            Place::Blocked if self.sabotage == Some(Sabotage::NoAdmissionCheck) => {
+                Place::of(0, failed, parked)
+            }
+            place => place,
         }
     }
 
     fn record(&mut self, outcomes: &Outcomes, now: Instant) {
         if self.sabotage != Some(Sabotage::ForgetsRequeuedRows) {
-            self.requeued.extend(outcomes.failed.iter().map(|failure| failure.row.id));
-            self.requeued.extend(outcomes.parked.iter().map(|row| row.id));
+            self.requeued.extend(outcomes.failed.iter().map(|failure| failure.row.position));
+            self.requeued.extend(outcomes.parked.iter().map(|row| row.position));
         }
         for failure in &outcomes.failed {
             if let Some((row, state)) = self.writable(failure.row) {

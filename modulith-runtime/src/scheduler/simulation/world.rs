@@ -148,7 +148,10 @@ impl World {
     fn fail_over(&mut self) {
         let Some((database, spent, last_id)) = self.replica.take() else { return };
         let is_hidden = self.sabotage == Some(Sabotage::HidesFailovers);
-        let epoch = Epoch(self.database.epoch.0 + i64::from(!is_hidden));
+        let epoch = Epoch {
+            server: self.database.epoch.server + i64::from(!is_hidden),
+            ..self.database.epoch
+        };
         let lost = self.database.rows.iter().filter(|(id, _)| !database.rows.contains_key(id));
         self.referee.lost.extend(lost.map(|(_, (row, _))| row.row_id()));
         (self.database, self.referee.spent, self.last_id) = (database, spent, last_id);
@@ -272,7 +275,7 @@ impl World {
         }
         let run = runs.swap_remove(self.random.usize(..runs.len()));
         let ids: Vec<_> = run.rows.iter().map(Row::row_id).collect();
-        let is_current = run.rows[0].epoch == self.database.epoch;
+        let is_current = run.rows[0].epoch.server == self.database.epoch.server;
         let outcome = if self.stormy && self.random.u8(..self.fail_one_in) == 0 {
             self.misfortune(&run)
         } else if self.random.bool() {
@@ -313,7 +316,7 @@ impl World {
     }
 
     fn finish(&mut self, row: RowId) -> Verdict {
-        self.database.rows.get_mut(&row.id).unwrap().1 = State::Finished;
+        self.database.rows.get_mut(&row.position).unwrap().1 = State::Finished;
         self.referee.spend(row)
     }
 
@@ -322,7 +325,11 @@ impl World {
         let mut rows: Vec<Row> = Vec::new();
         for _ in 0..self.random.usize(1..7) {
             (self.last_id, self.events) = (self.last_id + 1, self.events + 1);
-            let id = RowId { id: self.last_id, event_id: uuid::Uuid::from_u128(self.events) };
+            let id = RowId {
+                id: self.last_id,
+                position: self.last_id,
+                event_id: uuid::Uuid::from_u128(self.events),
+            };
             let key = Some(self.random.usize(..=self.keys))
                 .filter(|&key| key < self.keys)
                 .map(|key| key.to_string());
@@ -336,7 +343,7 @@ impl World {
 
     fn horizon(&self) -> i64 {
         let careful = self.sabotage != Some(Sabotage::SettlesUncommittedRows);
-        let open = self.uncommitted.iter().filter(|_| careful).map(|rows| rows[0].id - 1);
+        let open = self.uncommitted.iter().filter(|_| careful).map(|rows| rows[0].position - 1);
         open.min().unwrap_or(self.last_id)
     }
 
@@ -348,7 +355,7 @@ impl World {
         for instance in self.instances.iter_mut().filter(|_| self.random.u8(..4) > 0) {
             instance.scheduler.wake(rows.iter().map(|row| row.lane).collect());
         }
-        self.database.rows.extend(rows.into_iter().map(|row| (row.id, (row, State::Ready))));
+        self.database.rows.extend(rows.into_iter().map(|row| (row.position, (row, State::Ready))));
     }
 
     /// Discards or resubmits a row, mostly one that has failed.
@@ -371,7 +378,7 @@ impl World {
                 Ok(())
             }
             _ => {
-                self.database.revision += 1;
+                self.database.epoch.revision += 1;
                 self.finish(self.database.rows[&id].0.row_id())
             }
         }

@@ -6,9 +6,9 @@ use uuid::Uuid;
 use super::{SubscriptionTarget, within};
 use crate::delivery::{Consumed, Subscribers};
 use crate::fault::{Fault, Verdict};
-use crate::store::{Failure, InboxRecords, NewRow, Row};
+use crate::store::{EventKind, Failure, InboxRecords, NewEvent, Row};
 use crate::transport::SUBSCRIPTION_LISTENER;
-use crate::{Database, limits};
+use crate::{Database, Metadata, limits};
 
 #[async_trait]
 impl<DB: Database> Subscribers for SubscriptionTarget<DB> {
@@ -51,17 +51,20 @@ impl<DB: Database> SubscriptionTarget<DB> {
 
     async fn store(&self, row: &Row, failure: &Failure) -> Result<(), Fault> {
         let payload = self.invoker.publisher.fan_out.stored(&row.event_type, row.payload.clone());
-        let stored = NewRow {
+        let stored = NewEvent {
             event_id: row.event_id,
-            listener: self.listener.clone(),
+            correlation_id: Metadata::read(row.metadata.as_deref())
+                .unwrap_or_default()
+                .correlation_id(),
+            kind: EventKind::Message,
             event_type: row.event_type.clone().into(),
             key: row.key.clone(),
-            ordered: false,
-            lane: row.lane,
             payload: payload.map_err(|why| Fault::new(Verdict::Retry, why))?,
             metadata: row.metadata.clone(),
             published_at: row.published_at,
             due: None,
+            recipients: Vec::new(),
+            decided: Default::default(),
         };
         // A resend is stored once, but another message with the same id is not taken for one.
         let content =

@@ -1,12 +1,19 @@
 //! The tables have a version of their own, apart from the application's migrations.
 
+mod format_1;
+
 use std::fmt::Write;
 
 use async_trait::async_trait;
-use modulith_core::store::{Inbox, Leases, Queue, Stats, Store, check_setup, check_version};
+use modulith_core::store::{
+    Events, Inbox, Leases, Queue, Stats, Store, check_setup, check_version,
+};
 use modulith_core::{Error, Result};
 
-use crate::{Dialect, SqlStore, Tables};
+use crate::{Dialect, Migration, SqlStore, Tables};
+
+/// The last step from format 1, which is the same on every database.
+pub(crate) const DROP_OLD_TABLES: Migration = Migration::breaking(include_str!("4.sql"));
 
 /// A migration that is not `breaking` leaves the tables usable by the releases before it.
 pub(crate) fn create_version_table(tables: &Tables) -> String {
@@ -27,10 +34,12 @@ pub(crate) fn create_schema(tables: &Tables) -> Option<String> {
 }
 
 impl<D: Dialect> SqlStore<D> {
-    fn script_from(&self, version: usize) -> String {
+    /// The script that leads from `version` to `target`.
+    fn script(&self, version: usize, target: usize) -> String {
         let (mut script, tables) = (String::new(), &self.tables.configured);
-        for (done, migration) in D::MIGRATIONS.iter().enumerate().skip(version) {
+        for (done, migration) in D::MIGRATIONS.iter().enumerate().take(target).skip(version) {
             let (sql, table) = (tables.render(migration.script), &tables.version);
+            let sql = sql.replace("{move_rows}", &format_1::move_rows(tables, 0, i64::MAX));
             let (number, is_breaking) = (done + 1, u8::from(migration.is_breaking));
             _ = writeln!(
                 script,
@@ -40,20 +49,32 @@ impl<D: Dialect> SqlStore<D> {
         }
         script
     }
+
+    async fn upgrade(&self, found: usize) -> Result<()>
+    where
+        Self: Leases,
+    {
+        if (1..=format_1::MOVING).contains(&found) {
+            self.dialect.upgrade(&self.tables, &|it| self.script(it, format_1::MOVING)).await?;
+            self.move_old_rows().await?;
+        }
+        self.dialect.upgrade(&self.tables, &|it| self.script(it, D::MIGRATIONS.len())).await
+    }
 }
 
 #[async_trait]
 impl<D: Dialect> Store for SqlStore<D>
 where
-    Self: Queue + Leases + Inbox + Stats,
+    Self: Events + Queue + Leases + Inbox + Stats,
 {
     async fn migrate(&self, apply: bool) -> Result<()> {
         let (table, needed) = (&self.tables.configured.publication, D::MIGRATIONS.len());
         let mut found = self.dialect.version(&self.tables).await?;
         if apply && found < needed {
-            let upgrade =
-                self.dialect.upgrade(&self.tables, &|version| self.script_from(version)).await;
-            upgrade.map_err(|error| {
+            if found == 1 {
+                self.wait_for_format_1().await?;
+            }
+            self.upgrade(found).await.map_err(|error| {
                 Error::Schema(format!(
                     "cannot create or upgrade the tables beside `{table}`: {error}; if another \
                      program owns those names, set `table_prefix`; if this user may not create \
@@ -68,7 +89,7 @@ where
     fn migration_script(&self) -> String {
         create_schema(&self.tables).unwrap_or_default()
             + &create_version_table(&self.tables)
-            + &self.script_from(0)
+            + &self.script(0, D::MIGRATIONS.len())
     }
 
     async fn check(&self) -> Result<()> {
