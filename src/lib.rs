@@ -124,7 +124,8 @@ pub use modulith_macros::module;
 /// | `group = "…"` | handlers of different events share this id, its options, and one order per key | none |
 /// | `replaces = "…"`, or a list | takes over the rows of these former ids | none |
 /// | `unordered` | ignore the event's key | ordered |
-/// | `condition = path` | a `fn(&Event) -> bool`, asked when publishing; no row if false | none |
+/// | `start = "beginning"` | a new listener first gets the stored events | `"now"` |
+/// | `condition = path` | a `fn(&Event) -> bool`; the handler gets only the events for which it holds | none |
 /// | `concurrency = 4`, `timeout = "30s"`, `backoff = "1s..10m"`, `max_attempts = 5` | see [`Config`] | the builder's |
 /// | `batch_size = 500` | the most events in a batch | 100 |
 ///
@@ -237,6 +238,7 @@ mod manual {
         boundaries: "../docs/boundaries.md",
         #[cfg(feature = "structure")]
         module_docs: "../docs/module-docs.md",
+        history: "../docs/history.md",
         operations: "../docs/operations.md",
         configuration: "../docs/configuration.md",
         telemetry: "../docs/telemetry.md",

@@ -4,7 +4,7 @@
  * @typedef {{ incomplete: number, estimated: boolean, failed: number, abandoned: number, blocked_keys: number,
  *   parked: number, lag_seconds: number, oldest_seconds: number }} Backlog
  * @typedef {{ id: string, event_types: string[], module: string | null, sources: Record<string, string>,
- *   topic: string | null, paused: boolean, delivered_by: string[], orphaned: boolean, backlog: Backlog }} Listener
+ *   topic: string | null, paused: boolean, rebuilding: boolean, delivered_by: string[], orphaned: boolean, backlog: Backlog }} Listener
  * @typedef {{ id: string, name: string, started: string, alive: boolean, leaving: boolean, delivers: boolean,
  *   lanes: Record<string, number[]> }} Instance
  * @typedef {{ kind: string, listener: string | null, message: string }} Problem

@@ -49,6 +49,11 @@ impl Link {
             .map(drop)
     }
 
+    pub(crate) async fn mark_purged(&self) -> Result<()> {
+        let purged = update(doc! { "_id": "purged" }, doc! { "$set": { "revision": 1 } });
+        self.update(STATE, vec![purged]).await.map(drop)
+    }
+
     /// Those of `positions` that have a row in `collection` which meets `condition`.
     async fn with_rows(
         &self,
@@ -205,11 +210,7 @@ impl Events for MongoStore {
                 .delete(EVENT, among(&unused, doc! { "due_date": null, "kind": "EVENT" }))
                 .await?;
             if history > 0 {
-                link.update(
-                    STATE,
-                    vec![update(doc! { "_id": "purged" }, doc! { "$set": { "revision": 1 } })],
-                )
-                .await?;
+                link.mark_purged().await?;
             }
             Ok(history + link.delete(EVENT, among(&unused, doc! { "due_date": null })).await?)
         })

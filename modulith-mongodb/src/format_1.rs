@@ -35,6 +35,12 @@ impl MongoStore {
         .await
     }
 
+    /// Whether rows lie in a collection where a view belongs, or in one that was set aside.
+    pub(crate) async fn has_old_collections(&self) -> Result<bool> {
+        let names = format!("^({}$|{})", self.link.name(PUBLICATION), self.link.name(OLD));
+        Ok(!self.list(doc! { "name": { "$regex": names }, "type": "collection" }).await?.is_empty())
+    }
+
     /// Puts the views in the place of any old collections, and moves the rows of those.
     pub(crate) async fn replace_format_1(&self) -> Result<()> {
         for name in [PUBLICATION, ARCHIVE] {

@@ -14,18 +14,10 @@ use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
 use crate::link::{INSTANCE, LANE, LISTENER, binary, update, upsert, uuid};
-use crate::store::MongoStore;
+use crate::store::{MongoStore, Sessions};
 
 /// The driver uses its sessions again, so an instance has few.
 const MOST_SESSIONS: i32 = 2000;
-
-/// The sessions that this instance has told the database of. The server keeps a dead process's
-/// transactions, and their locks, for a minute, unless whoever evicts it ends them.
-#[derive(Default)]
-pub(crate) struct Sessions {
-    instance: Option<Uuid>,
-    announced: HashSet<String>,
-}
 
 #[derive(Deserialize)]
 pub(crate) struct Known {

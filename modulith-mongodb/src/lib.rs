@@ -14,6 +14,7 @@ mod samples;
 mod schema;
 mod snapshot;
 mod stats;
+mod store;
 #[cfg(feature = "testing")]
 mod testing;
 mod transactions;
@@ -79,15 +80,5 @@ impl Database for Mongo {
             });
         };
         Err(Error::Wiring(vec![mistake.into()]))
-    }
-}
-
-mod store {
-    /// The store behind [`Mongo`](crate::Mongo).
-    pub struct MongoStore {
-        pub(crate) link: crate::link::Link,
-        pub(crate) lease: std::time::Duration,
-        pub(crate) ids: std::sync::Arc<crate::ids::Ids>,
-        pub(crate) sessions: std::sync::Mutex<crate::leases::Sessions>,
     }
 }

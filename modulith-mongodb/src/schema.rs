@@ -116,12 +116,15 @@ impl Store for MongoStore {
                 "modulith needs a replica set of MongoDB 6 or later; {fix}"
             )));
         }
-        // In this order, since an instance that migrates meanwhile writes rows only after the version.
-        let has_rows =
-            !self.link.query::<Document>(PUBLICATION, None, vec![limit(1)]).await?.is_empty();
-        let found = self.version().await?;
+        // In this order, since an instance that migrates meanwhile records the version last.
+        let (found, is_taken) = (self.version().await?, self.has_old_collections().await?);
+        // The script records the version even if it could not replace the old collections.
+        let found = if is_taken && found == CURRENT { 1 } else { found };
         if apply && found < CURRENT {
-            if found == 0 && has_rows {
+            if found == 0
+                && is_taken
+                && !self.link.query::<Document>(PUBLICATION, None, vec![limit(1)]).await?.is_empty()
+            {
                 return Err(Error::Schema(format!(
                     "another program uses the collection `{table}`; set `table_prefix`"
                 )));
@@ -131,9 +134,13 @@ impl Store for MongoStore {
                 self.link.command(command).await?;
             }
             self.replace_format_1().await?;
-            self.link.command(self.record_version()).await?;
+            if found == 1 {
+                // Release 0.1 kept only the events that a listener had a row for.
+                self.link.mark_purged().await?;
+            }
+            return self.link.command(self.record_version()).await.map(drop);
         }
-        check_version(&table, self.version().await?, CURRENT)
+        check_version(&table, found, CURRENT)
     }
 
     async fn check(&self) -> Result<()> {

@@ -11,6 +11,7 @@
 
 mod admin;
 mod builder;
+mod endpoint;
 mod error;
 mod names;
 mod pull;
@@ -26,7 +27,7 @@ use admin::Admin;
 pub use admin::{Report, Seek};
 use async_trait::async_trait;
 pub use builder::Builder;
-use builder::Endpoint;
+use endpoint::Endpoint;
 pub use error::Error;
 /// Makes what [`Builder::credentials`] takes.
 pub use google_cloud_auth::credentials;

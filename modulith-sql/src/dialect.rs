@@ -4,8 +4,9 @@ use async_trait::async_trait;
 use modulith_core::store::{Completion, RowId};
 use modulith_core::{Result, Status};
 
-use crate::rows::IS_FAILED;
 use crate::{Columns, Located, Statement, Tables};
+
+pub(crate) const IS_FAILED: &str = "status IN ('FAILED', 'ABANDONED')";
 
 /// On whose behalf statements run, which decides the connection that they get.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,6 +41,8 @@ pub trait Dialect: Send + Sync + 'static {
 
     /// One for each version, in order.
     const MIGRATIONS: &[Migration];
+    /// What stands before and after the script for people to run, so that an error leaves no half of it.
+    const AROUND_SCRIPT: [&str; 2] = ["", ""];
     /// What to cast a number to.
     const INTEGER: &str = "BIGINT";
     /// What to cast a date to.

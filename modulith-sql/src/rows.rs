@@ -12,8 +12,6 @@ use modulith_core::{CompletionMode, Result, clock};
 use crate::statement::{Columns, unexpected};
 use crate::{Dialect, Statement, Tables};
 
-pub(crate) const IS_FAILED: &str = "status IN ('FAILED', 'ABANDONED')";
-
 /// When a ready row became due.
 pub(crate) const DUE_SINCE: &str =
     "coalesce(next_attempt_date, last_resubmission_date, publication_date)";

@@ -23,6 +23,7 @@
 // Data flows one way: `load` finds the crates, `source` lexes their files, `scan` fills the
 // `tree`, `modules` divides it, `resolve` follows its paths, and `rules` and `docs` read the result.
 mod application;
+mod crates;
 #[cfg(feature = "docs")]
 pub mod docs;
 mod error;

@@ -5,11 +5,12 @@ use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 
 use crate::Error;
+use crate::crates::{CrateId, PRIMARY};
 use crate::manifest::{self, Manifest};
 use crate::options::ModuleOptions;
 use crate::scan::{CrateScan, read_source};
 use crate::source::{Kind, SourceFile};
-use crate::tree::{CrateId, PRIMARY, Tree};
+use crate::tree::Tree;
 
 /// A crate to scan.
 pub(crate) struct Target {

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use crate::crates::PRIMARY;
 use crate::load::Target;
 use crate::manifest::{Dependency, Manifest};
 pub use crate::options::{OptionError, check_module, check_verify};
-use crate::tree::PRIMARY;
 use crate::{Application, Error, Violation, ViolationKind, rules};
 
 /// The violations that the crate being compiled answers for, and rustc would not report itself.

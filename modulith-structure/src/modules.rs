@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
+use crate::crates::CrateId;
 use crate::options::Text;
 use crate::suggest;
-use crate::tree::{Bound, CrateId, ItemKind, ScopeId, Tree};
+use crate::tree::{Bound, ItemKind, ScopeId, Tree};
 
 pub(crate) type ModuleId = usize;
 

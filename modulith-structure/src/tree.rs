@@ -1,23 +1,20 @@
 //! What the scanner finds in an application's crates: scopes, the names they bind, and the paths
 //! written in them. Nothing here is resolved yet.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::crates::{CrateId, Predicates};
 use crate::options::{ModuleOptions, VerifyOptions};
 use crate::source::{Location, SourceFile, Span};
 use crate::violation::Violation;
 
-pub(crate) type CrateId = usize;
 pub(crate) type FileId = usize;
 pub(crate) type ScopeId = usize;
 pub(crate) type ItemId = usize;
 pub(crate) type ReferenceId = usize;
 pub(crate) type ConditionId = usize;
-
-/// The crate that was asked for. The others are its dependencies that are modules.
-pub(crate) const PRIMARY: CrateId = 0;
 
 #[derive(Default)]
 pub(crate) struct Tree {
@@ -226,6 +223,3 @@ impl Tree {
         })
     }
 }
-
-/// `cfg` predicates, each with the crate whose configuration decides it.
-pub(crate) type Predicates = BTreeSet<(CrateId, String)>;

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use crate::crates::{PRIMARY, Predicates};
 use crate::source::{Location, printable};
-use crate::tree::{PRIMARY, Predicates};
 
 /// Which rule a [`Violation`] breaks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -29,9 +29,13 @@ async fn book(entry: Entry, tx: &mut Tx<Db>, State(script): State<Script>) -> an
 
 pub async fn run(url: &str, script: Script) -> anyhow::Result<()> {
     let pool = Db::connect(url, 12).await;
-    let modules = [Module::at(module_path!()), crate::journal::MODULE];
+    let modules = [
+        Some(Module::at(module_path!())),
+        setting::<String>("OLD_BUILD").is_none().then_some(crate::journal::MODULE),
+        script.late_journal.is_some().then_some(crate::late::MODULE),
+    ];
     let mut builder = Modulith::builder(pool)
-        .only_modules(modules)
+        .only_modules(modules.into_iter().flatten())
         .state(script.clone())
         .transport(LocalBroker::new());
     if let Some(lease) = setting("LEASE_MS").map(Duration::from_millis) {

@@ -8,6 +8,8 @@
 //! - `HOLD_SEQ`: the transactional handler stops in this entry, after its writes, until told `go`.
 //! - `ABORT_SEQ`: the other handler aborts the process at this entry of account 0.
 //! - `JOURNAL`: the other handler appends each entry to this file.
+//! - `OLD_BUILD`: it lacks that handler, as before a deploy.
+//! - `LATE_JOURNAL`: it has one more such handler, which starts at the beginning and appends to this file.
 //! - `EMULATOR`, `PROJECT`: entries also go to this Pub/Sub emulator.
 //!
 //! Commands come as lines: `go`, `stop`, and `publish ACCOUNT COUNT`.
@@ -42,6 +44,7 @@ struct Script {
     abort_seq: Option<i64>,
     fail_one_in: Option<u32>,
     journal: Option<Arc<File>>,
+    late_journal: Option<Arc<File>>,
 }
 
 impl Script {
@@ -50,6 +53,18 @@ impl Script {
             self.fail_one_in.is_none_or(|one_in| fastrand::u32(..one_in) > 0),
             "a failure by chance"
         );
+        Ok(())
+    }
+}
+
+impl Entry {
+    fn append_to(&self, journal: Option<&File>) -> anyhow::Result<()> {
+        if let Some(mut journal) = journal {
+            // One write of a fixed size that divides a page, so that no kill can tear a line.
+            journal.write_all(
+                format!("{:>12} {:>12} {:>5}\n", self.account, self.seq, self.phantom).as_bytes(),
+            )?;
+        }
         Ok(())
     }
 }
@@ -73,14 +88,18 @@ mod journal {
             std::process::abort();
         }
         script.perhaps_fail()?;
-        if let Some(mut journal) = script.journal.as_deref() {
-            // One write of a fixed size that divides a page, so that no kill can tear a line.
-            journal.write_all(
-                format!("{:>12} {:>12} {:>5}\n", entry.account, entry.seq, entry.phantom)
-                    .as_bytes(),
-            )?;
-        }
-        Ok(())
+        entry.append_to(script.journal.as_deref())
+    }
+}
+
+mod late {
+    use super::*;
+
+    pub const MODULE: Module = Module::at(module_path!());
+
+    #[module_listener(id = "late", start = "beginning")]
+    async fn append(entry: Entry, State(script): State<Script>) -> anyhow::Result<()> {
+        entry.append_to(script.late_journal.as_deref())
     }
 }
 
@@ -128,13 +147,17 @@ async fn main() -> anyhow::Result<ExitCode> {
 async fn node() -> anyhow::Result<()> {
     tracing_subscriber::fmt().with_max_level(tracing::Level::WARN).init();
     let url = std::env::args().nth(1).expect("the database's URL");
-    let journal = setting::<String>("JOURNAL")
-        .map(|path| File::options().append(true).create(true).open(path));
+    let open = |name| {
+        setting::<String>(name)
+            .map(|path| File::options().append(true).create(true).open(path).map(Arc::new))
+            .transpose()
+    };
     let script = Script {
         hold_seq: setting("HOLD_SEQ"),
         abort_seq: setting("ABORT_SEQ"),
         fail_one_in: setting("FAIL_ONE_IN"),
-        journal: journal.transpose()?.map(Arc::new),
+        journal: open("JOURNAL")?,
+        late_journal: open("LATE_JOURNAL")?,
         ..Script::default()
     };
     match url.split(':').next() {

@@ -1,5 +1,7 @@
-//! Three real processes publish and deliver while they are killed and frozen, PostgreSQL crashes,
-//! and the broker drops out. `CHAOS_EVENTS`, `CHAOS_KILLS` and `CHAOS_SEED` size the run.
+//! Three real processes publish and deliver while they are killed, frozen and deployed anew,
+//! PostgreSQL crashes and fails over, and the broker drops out.
+//!
+//! `CHAOS_EVENTS`, `CHAOS_KILLS` and `CHAOS_SEED` size the run.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -77,12 +79,13 @@ async fn nothing_is_lost_doubled_or_reordered_on_postgres_and_the_pubsub_emulato
     let (events, kills) =
         (size("CHAOS_EVENTS", 10_000) / ACCOUNTS * ACCOUNTS, size("CHAOS_KILLS", 6));
     let mut random = fastrand::Rng::with_seed(size("CHAOS_SEED", 1) as u64);
-    let (cluster, emulator, folder) =
+    let (mut cluster, emulator, folder) =
         (Cluster::new(), Emulator::new(), tempfile::tempdir().unwrap());
     let db = Fixture::at(Place::on(&cluster.url()).await).await.with_ledger().await;
     emulator.create_topic("entries").await;
     emulator.subscribe("entries").await;
     let (proxy, journal) = (Proxy::to(&emulator.host).await, folder.path().join("journal"));
+    let late_journal = folder.path().join("late");
 
     let numbers =
         [LEASE.as_millis() as i64, ACCOUNTS, events / ACCOUNTS].map(|number| number.to_string());
@@ -122,7 +125,7 @@ async fn nothing_is_lost_doubled_or_reordered_on_postgres_and_the_pubsub_emulato
             }
         }
     };
-    let mut faults = [0; 3];
+    let mut faults = [0; 4];
     let wreak_havoc = async {
         let booked = "SELECT CAST(coalesce(sum(n), 0) AS BIGINT) FROM counters";
         for kill in 0..kills {
@@ -133,9 +136,18 @@ async fn nothing_is_lost_doubled_or_reordered_on_postgres_and_the_pubsub_emulato
                 (events * 9 / 10 * kill + random.i64(0..events * 9 / 10)) / kills,
             )
             .await;
-            let victim = random.usize(..3);
+            let victim = if kill == kills / 2 { 0 } else { random.usize(..3) };
             nodes[victim].kill().await;
-            nodes[victim] = Node::start(&db.place.url, &settings).await;
+            // The first node always has the newest build, and the others any.
+            let is_new = victim == 0 || random.bool();
+            let late = ("LATE_JOURNAL", late_journal.to_str().unwrap());
+            let build = if !is_new {
+                Some(("OLD_BUILD", "yes"))
+            } else {
+                (kill >= kills / 2).then_some(late)
+            };
+            nodes[victim] =
+                Node::start(&db.place.url, &[&settings[..], build.as_slice()].concat()).await;
 
             // The sleeps below are the faults' durations.
             let (other, span) = (&nodes[random.usize(..3)], LEASE.mul_f64(2.0 * random.f64()));
@@ -162,27 +174,30 @@ async fn nothing_is_lost_doubled_or_reordered_on_postgres_and_the_pubsub_emulato
                     proxy.come_up();
                     faults[2] += 1;
                 }
+                // Copying the database takes long, so this is rarer.
+                4 if kill % 30 == 4 => {
+                    let standby = tokio::task::block_in_place(|| cluster.standby());
+                    tokio::time::sleep(span).await;
+                    cluster.fail_over(standby).await;
+                    faults[3] += 1;
+                }
                 _ => {}
             }
         }
         progress(&db, booked, events).await;
-        progress(&db, "SELECT -count(*) FROM event_publication WHERE completion_date IS NULL", 0)
-            .await;
+        progress(&db, "SELECT count(*) FROM modulith_completion", 4 * events).await;
         delivered.store(true, Ordering::SeqCst);
     };
     tokio::join!(consume, wreak_havoc);
     assert!(nodes.iter_mut().all(|node| !node.has_ended()), "a node ended by itself");
 
-    let [freezes, crashes, outages] = faults;
+    let [freezes, crashes, outages, failovers] = faults;
     println!(
-        "chaos: {events} events, {kills} kills, {freezes} freezes, {crashes} database crashes, {outages} broker outages, {:.0?}",
+        "chaos: {events} events, {kills} kills, {freezes} freezes, {crashes} database crashes, {failovers} failovers, {outages} broker outages, {:.0?}",
         began.elapsed()
     );
     assert_eq!(db.number("SELECT CAST(sum(n) AS BIGINT) FROM accounts").await, events);
-    assert_eq!(
-        db.number("SELECT count(*) FROM event_publication WHERE status = 'COMPLETED'").await,
-        3 * events
-    );
+    assert_eq!(db.number("SELECT count(*) FROM event_publication").await, 4 * events);
 
     let mut ledger = Audit::new();
     let mut bookings = sqlx::query_as("SELECT account, seq, phantom = 1 FROM bookings ORDER BY id")
@@ -192,13 +207,15 @@ async fn nothing_is_lost_doubled_or_reordered_on_postgres_and_the_pubsub_emulato
     }
     assert_eq!(ledger.verdict("transactional handler", events), 0, "doubled effects");
 
-    let mut plain = Audit::new();
-    for line in std::fs::read_to_string(&journal).unwrap().lines() {
-        let [account, seq, phantom] = line.split_whitespace().collect::<Vec<_>>()[..] else {
-            panic!("{line}")
-        };
-        plain.see(account.parse().unwrap(), seq.parse().unwrap(), phantom == "true");
+    for (receiver, journal) in [("plain handler", journal), ("late handler", late_journal)] {
+        let mut plain = Audit::new();
+        for line in std::fs::read_to_string(&journal).unwrap().lines() {
+            let [account, seq, phantom] = line.split_whitespace().collect::<Vec<_>>()[..] else {
+                panic!("{line}")
+            };
+            plain.see(account.parse().unwrap(), seq.parse().unwrap(), phantom == "true");
+        }
+        plain.verdict(receiver, events);
     }
-    plain.verdict("plain handler", events);
     broker.lock().unwrap().verdict("broker", events);
 }

@@ -56,6 +56,7 @@ mod postgres {
     scenarios!(#[ignore = "needs PostgreSQL; run scripts/test"]);
 
     mod postgres_failover;
+    mod postgres_history;
     mod postgres_only;
     mod postgres_roles;
     mod postgres_sessions;

@@ -82,6 +82,25 @@ async fn the_script_creates_what_a_start_would() {
 }
 
 #[apply(scenario)]
+async fn the_script_strands_no_row_of_format_1() {
+    use crate::support::dump::Dump;
+
+    let db = Fixture::new().await;
+    Db::load(&db.pool, include_str!("../stored/1/mongodb.js")).await;
+    let builder = || Modulith::builder(db.pool.clone());
+    for line in builder().migration_script().unwrap().lines() {
+        let command = line.strip_circumfix("db.runCommand(", ");").unwrap();
+        let command: modulith::mongodb::driver::bson::Document =
+            serde_json::from_str(command).unwrap();
+        // The shell goes on after an error.
+        _ = db.pool.run_command(command).await;
+    }
+    std::assert_matches!(builder().migrate(false).operations().await, Err(Error::Schema(_)));
+    builder().apply_migrations().await.unwrap();
+    assert_eq!(builder().operations().await.unwrap().count(&Filter::all()).await.unwrap(), 12);
+}
+
+#[apply(scenario)]
 async fn a_slow_handler_with_a_transaction_runs_once() {
     let (db, gate) = (Fixture::new().await, Gate::default());
     let probe = Probe::with(&gate, async |gate, _| {

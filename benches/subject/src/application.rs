@@ -80,10 +80,14 @@ async fn start<V: Variant>(spec: &Spec, role: Role) -> Result<Modulith<V::Databa
 /// Completed rows of the measured listener. Their payloads are empty, to be quick to write.
 fn history(rows: u64) -> String {
     format!(
-        "INSERT INTO event_publication (lane, publication_date, completion_date, completion_attempts,
-            event_id, ordered, status, listener_id, event_type, serialized_event)
-        SELECT n % 32, past, past, 1, lpad(to_hex(n), 32, '0')::UUID, FALSE, 'COMPLETED', 'count', 'Placed', '{{}}'
-        FROM generate_series(1, {rows}) AS n, (SELECT now() - INTERVAL '1 year' AS past) AS dates"
+        "WITH stored AS (
+            INSERT INTO modulith_event (publication_date, event_id, kind, event_type, serialized_event)
+            SELECT now() - INTERVAL '1 year', lpad(to_hex(n), 32, '0')::UUID, 'EVENT', 'Placed', '{{}}'
+            FROM generate_series(1, {rows}) AS n RETURNING id, publication_date AS past
+        )
+        INSERT INTO modulith_completion (id, event, completion_attempts, publication_date, completion_date,
+            archived, status, listener_id)
+        SELECT nextval('modulith_delivery_id_seq'), id, 1, past, past, FALSE, 'COMPLETED', 'count' FROM stored"
     )
 }
 

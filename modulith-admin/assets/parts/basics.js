@@ -64,9 +64,10 @@ export const remedies = (report, rows, suffix = "", canResubmit = true) =>
   ];
 
 /** One word for a listener's state, and its colour. @param {Listener} listener @returns {[string, string]} */
-export function condition({ orphaned, paused, delivered_by, backlog }) {
+export function condition({ orphaned, paused, rebuilding, delivered_by, backlog }) {
   if (orphaned) return ["bad", "orphaned"];
   if (paused) return ["accent", "paused"];
+  if (rebuilding) return ["accent", "rebuilding"];
   if (backlog.abandoned) return ["bad", "needs you"];
   if (delivered_by.length === 0) return [backlog.lag_seconds ? "bad" : "", "no instance"];
   if (backlog.failed) return ["warn", "retrying"];

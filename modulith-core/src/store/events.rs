@@ -36,7 +36,7 @@ pub trait Events {
     /// listener has a backfill. It says how many it deleted.
     async fn purge_events(&self, positions: &[i64]) -> Result<u64>;
 
-    /// Whether an event of the kind [`EventKind::Event`] was ever purged.
+    /// Whether an event of the kind [`EventKind::Event`] was ever purged, or format 1 may have left one out.
     async fn is_history_purged(&self) -> Result<bool>;
 
     /// Who hears what.

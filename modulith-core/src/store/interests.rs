@@ -114,6 +114,11 @@ impl Interests {
         });
     }
 
+    /// Whether `listener` hears `event_type`, or has an heir that does.
+    pub fn knows(&self, listener: &str, event_type: &str) -> bool {
+        self.types.get(event_type).is_some_and(|listeners| listeners.contains_key(listener))
+    }
+
     /// The types that `listener` hears, which may include [`ANY_TYPE`].
     pub fn types_of(&self, listener: &str) -> BTreeSet<&str> {
         let hears =

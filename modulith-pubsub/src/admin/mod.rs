@@ -15,7 +15,7 @@ pub use provision::Report;
 pub use replay::Seek;
 
 use crate::Error;
-use crate::builder::Endpoint;
+use crate::endpoint::Endpoint;
 use crate::error::has_code;
 
 pub(crate) struct Admin {

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::{Report, unless};
-use crate::builder::Endpoint;
+use crate::endpoint::Endpoint;
 use crate::names::{Kind, Name};
 use crate::{Error, locked};
 

@@ -12,7 +12,7 @@ use modulith_runtime::transport::{AvroEncoding, AvroSchema, Subscription, Topic,
 pub(crate) use terraform::terraform;
 
 use crate::Error;
-use crate::builder::web_address;
+use crate::endpoint::web_address;
 use crate::names::{Kind, Name};
 
 const RETENTION: RangeInclusive<Duration> =

@@ -14,7 +14,7 @@ use modulith_runtime::transport::Message;
 use modulith_runtime::{BoxError, permanent};
 pub(crate) use retries::Retries;
 
-use crate::builder::Endpoint;
+use crate::endpoint::Endpoint;
 use crate::error::has_code;
 use crate::names::Name;
 use crate::{Error, locked};

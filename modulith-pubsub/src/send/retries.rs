@@ -7,7 +7,7 @@ use google_cloud_pubsub::client::BasePublisher;
 use google_cloud_pubsub::retry_policy::RetryableErrors;
 
 use crate::Error;
-use crate::builder::Endpoint;
+use crate::endpoint::Endpoint;
 
 const LONGEST: Duration = Duration::from_secs(600);
 

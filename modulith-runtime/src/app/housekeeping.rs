@@ -3,8 +3,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::rename::{self, Profiles};
-use super::{Lifecycle, sampler};
+use super::rename::Profiles;
+use super::{Lifecycle, registration, rename, sampler};
 use crate::delivery::Instance;
 use crate::operations::{ACTIVITY_SPAN, Filter, Operations, Takeover, minute_of};
 use crate::store::Forget;
@@ -17,7 +17,7 @@ const LONGEST_PURGE_INTERVAL: Duration = Duration::from_secs(3600);
 const SWEEP_REST: u32 = 10;
 
 /// Never returns. A step that fails is tried again at its next turn.
-pub(super) async fn run(lifecycle: &Lifecycle, profiles: &Profiles) {
+pub(super) async fn run(lifecycle: &Lifecycle, own: &Profiles) {
     let instance = &lifecycle.instance;
     let operations = Operations::within(instance);
     let periodic = Periodic { instance, log: LogLimiter::default() };
@@ -25,7 +25,14 @@ pub(super) async fn run(lifecycle: &Lifecycle, profiles: &Profiles) {
         let mut members = instance.members.subscribe();
         loop {
             periodic.note("checking the listeners", report_listeners(&operations).await);
+            // An instance whose registration was lost has had to join again too.
             _ = members.changed().await;
+            while !periodic.note(
+                "registering the listeners",
+                registration::renew(instance, &operations, own).await,
+            ) {
+                tokio::time::sleep(instance.config.poll_interval).await;
+            }
         }
     };
     // By real time, since it reports on the instance.
@@ -55,7 +62,7 @@ pub(super) async fn run(lifecycle: &Lifecycle, profiles: &Profiles) {
             if changed.is_err() && members.borrow().len() == 1 {
                 continue;
             }
-            let inherited = rename::inherit(&operations, &*instance.store, profiles).await;
+            let inherited = rename::inherit(&operations, &*instance.store, own).await;
             periodic.note("taking over rows", inherited.map(drop));
         }
     };
@@ -75,6 +82,12 @@ pub(super) async fn run(lifecycle: &Lifecycle, profiles: &Profiles) {
             (Vec::from_iter(instance.notifier.listeners()), Takeover::default());
         loop {
             instance.notifier.backfill_seen().await;
+            if !periodic.note(
+                "registering the listeners",
+                registration::renew(instance, &operations, own).await,
+            ) {
+                continue;
+            }
             let resumed =
                 operations.resume_backfills(&listeners, instance.config.lease, &mut seen).await;
             periodic.note("adding past events", resumed);
@@ -149,12 +162,14 @@ impl Periodic<'_> {
         }
     }
 
-    fn note(&self, what: &str, result: Result<()>) {
-        if let Err(error) = result
+    /// Returns whether it has succeeded.
+    fn note(&self, what: &str, result: Result<()>) -> bool {
+        if let Err(error) = &result
             && self.log.allow().is_some()
         {
             tracing::warn!(%error, "{what} failed; it will be tried again");
         }
+        result.is_ok()
     }
 }
 

@@ -55,15 +55,12 @@ impl Lifecycle {
     }
 
     /// Keeps `dispatcher` going until the instance is told to stop.
-    pub fn supervise(&self, dispatcher: Dispatcher, profiles: Arc<Profiles>) -> StopOnDrop {
+    pub fn supervise(&self, dispatcher: Dispatcher, own: Profiles) -> StopOnDrop {
         let this = self.clone();
         tokio::spawn(async move {
             let housekeeping = async {
-                while this
-                    .instance
-                    .panicked("housekeeping", housekeeping::run(&this, &profiles))
-                    .await
-                {}
+                while this.instance.panicked("housekeeping", housekeeping::run(&this, &own)).await {
+                }
             };
             this.stop.run_until_cancelled(housekeeping).await;
             let grace = this.grace.get().copied().unwrap_or_else(|| {

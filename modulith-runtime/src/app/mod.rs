@@ -6,6 +6,7 @@ mod housekeeping;
 mod lifecycle;
 mod owner;
 mod plan;
+mod registration;
 mod registry;
 mod rename;
 mod sampler;

@@ -7,12 +7,12 @@ use uuid::Uuid;
 
 use super::plan::Plan;
 use super::wiring::Wiring;
-use super::{Builder, Holder, Lifecycle, Modulith, Registry, Shared, owner, rename};
-use crate::delivery::{Dispatcher, Instance, Notifier, change_interests};
+use super::{Builder, Holder, Lifecycle, Modulith, Registry, Shared, owner, registration, rename};
+use crate::delivery::{Dispatcher, Instance, Notifier};
 use crate::fault::Fault;
 use crate::operations::Operations;
 use crate::publish::Publisher;
-use crate::store::{Interests, Recipient, Store, Transactions};
+use crate::store::{Store, Transactions};
 use crate::{Database, Result, Role};
 
 pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith<DB>> {
@@ -26,9 +26,7 @@ pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith
     let mut manifest = wiring.manifest(&config, &transports);
     let operations = Operations::standalone(store.clone(), clock.clone(), config.staleness);
     owner::check_tables(&operations, &*store, &mut manifest).await?;
-    let predecessors =
-        rename::prepare(&operations, &*store, &mut manifest.listeners, &config).await?;
-    let profiles = Arc::new(manifest.listeners.clone());
+    rename::prepare(&operations, &*store, &mut manifest.listeners, &config).await?;
     let plan = Plan::new(&wiring, &config, &transports, store.handler_transactions());
     let instance = Arc::new(Instance {
         id: Uuid::now_v7(),
@@ -68,17 +66,9 @@ pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith
     let admit = |members: &[_]| owner::check_members(members, &manifest);
     let dispatcher =
         Dispatcher::start(instance.clone(), manifest.clone(), admit, targets, consumers).await?;
-    let register = |interests: &mut Interests| {
-        for (id, profile) in &*profiles {
-            let recipient = Recipient { listener: id.as_str().into(), ordered: !profile.unordered };
-            let replaced =
-                Vec::from_iter(predecessors.iter().filter(|it| it.1 == *id).map(|it| &*it.0));
-            profile.sources.keys().for_each(|name| interests.add(name, &recipient, &replaced));
-        }
-    };
-    instance.with_timeout(change_interests(&*instance.store, register)).await?;
-    tracing::info!(?role, listeners = ?profiles.keys(), "started");
-    let _keeps_running = Arc::new(shared.lifecycle.supervise(dispatcher, profiles));
+    registration::register(&instance, &operations, &manifest.listeners).await?;
+    tracing::info!(?role, listeners = ?manifest.listeners.keys(), "started");
+    let _keeps_running = Arc::new(shared.lifecycle.supervise(dispatcher, manifest.listeners));
     let holder = Holder::Application { _keeps_running };
     // A new listener's calendar begins before the application can move a test's clock.
     shared.lifecycle.publish_time_events().await?;

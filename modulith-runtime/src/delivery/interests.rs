@@ -3,37 +3,36 @@
 use super::Instance;
 use crate::Result;
 use crate::fault::{Fault, Verdict};
-use crate::store::{ANY_TYPE, Interests, Store};
+use crate::store::{ANY_TYPE, Change, Interests, Row, Store};
 
-/// Applies `change` to the stored interests, and again if another instance has come between.
-pub(crate) async fn change_interests(
-    store: &dyn Store,
-    change: impl Fn(&mut Interests),
-) -> Result<()> {
-    loop {
-        let mut interests = store.interests().await?;
-        change(&mut interests);
-        if swap(store, interests).await? {
-            return Ok(());
-        }
-    }
-}
-
+/// Stores changed interests, unless another instance has come between.
+///
 /// The revision is drawn at random, since a database that loses commits would count to the same again.
-async fn swap(store: &dyn Store, mut interests: Interests) -> Result<bool> {
+pub(crate) async fn swap_interests(store: &dyn Store, mut interests: Interests) -> Result<bool> {
     let from = std::mem::replace(&mut interests.revision, fastrand::i64(1..1 << 53));
     store.swap_interests(from, &interests).await
 }
 
 impl Instance {
-    /// For a row that `listener` got by its interest, and that this instance has nothing to do with.
-    /// It succeeds if the listener no longer hears the type, and so the row is to be passed over.
-    pub(super) async fn check_dropped(
+    /// For rows of one type that `listener` got by its interest, and that this instance has nothing to do with.
+    /// It succeeds if the listener no longer hears the type, and then the rows are discarded.
+    pub(super) async fn discard_if_dropped(
         &self,
         listener: &str,
-        event_type: &str,
+        rows: &[Row],
     ) -> Result<(), Fault> {
-        let dropped = self.with_timeout(self.has_dropped(listener, event_type)).await;
+        let event_type = &*rows[0].event_type;
+        let discard = async {
+            let is_dropped = self.has_dropped(listener, event_type).await?;
+            if is_dropped {
+                let ids = Vec::from_iter(rows.iter().map(|row| row.id));
+                let change =
+                    Change::Discard("no instance of the listener takes this type any more");
+                self.store.change(&ids, change, self.clock.now()).await?;
+            }
+            Ok(is_dropped)
+        };
+        let dropped = self.with_timeout(discard).await;
         let why = || format!("only another instance takes `{event_type}` here, as during a deploy");
         (dropped.map_err(|error| Fault::of(&error).with(Verdict::NotStarted))?)
             .ok_or_else(|| Fault::new(Verdict::Elsewhere, why()))
@@ -58,9 +57,9 @@ impl Instance {
             return Ok(false);
         }
         interests.remove(listener, Some(interest));
-        let has_ended = swap(&*self.store, interests).await?;
+        let has_ended = swap_interests(&*self.store, interests).await?;
         if has_ended {
-            tracing::info!(listener, event_type = interest, "no instance hears this type any more");
+            tracing::warn!(listener, event_type = interest, "no instance hears this type any more");
         }
         Ok(has_ended)
     }

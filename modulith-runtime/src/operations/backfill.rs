@@ -17,6 +17,9 @@ use crate::store::{
 use crate::{Error, RejectionKind, Result};
 
 const STEP: usize = 5000;
+/// A step of a replay looks at this many ids, so that it ends soon however few of them match.
+const SEARCHED_IDS: i64 = 200_000;
+const WARN_AFTER: Duration = Duration::from_secs(10);
 
 /// How far a backfill has come. The listener's record holds it as JSON, and the default is that of a
 /// listener which starts at the beginning.
@@ -25,13 +28,10 @@ const STEP: usize = 5000;
 pub(super) struct Backfill {
     /// For a replay, the completed rows whose events it takes. Otherwise it takes all that the listener hears.
     rows: Option<Selection>,
-    /// The last position, or the last row's id, that it has passed.
+    /// The position, or the row's id, after which its latest step began.
     after: i64,
     /// Whether every transaction that could have missed the listener has ended.
     has_waited: bool,
-    /// How often it has reached the last event. A delayed event may move there behind its back, so
-    /// once is not enough.
-    ends_reached: u8,
     /// Tells one caller's steps from another's.
     runner: Option<Uuid>,
 }
@@ -40,9 +40,22 @@ pub(super) struct Backfill {
 #[derive(Default)]
 pub(crate) struct Takeover(HashMap<String, (String, Instant)>);
 
+/// The rows of one step.
+struct Page {
+    rows: Vec<BackfillRow>,
+    /// Where the next page begins, unless this is the last.
+    next: Option<i64>,
+}
+
 impl Backfill {
+    /// For a caller that has waited for older transactions itself.
+    pub fn of_all() -> Self {
+        Self { has_waited: true, ..Self::default() }
+    }
+
     pub fn of_rows(rows: Selection) -> Self {
-        Self { rows: Some(rows), has_waited: true, ..Self::default() }
+        let after = rows.from_id.map_or(0, |id| id - 1);
+        Self { rows: Some(rows), after, ..Self::of_all() }
     }
 }
 
@@ -55,82 +68,90 @@ impl Operations {
         mut backfill: Backfill,
     ) -> Result<u64> {
         if !std::mem::replace(&mut backfill.has_waited, true) {
-            self.store.wait_for_older_transactions().await?;
+            self.wait_for_older_transactions(&record.id).await?;
         }
         backfill.runner = Some(Uuid::now_v7());
         let interests = self.store.interests().await?;
         let types = interests.types_of(&record.id);
-        let (mut stored, mut rows, mut added) = (record.backfill.clone(), Vec::new(), 0);
-        let (replaces, mut is_through) = (backfill.rows.is_none(), false);
+        let (listener, replaces) = (&*record.id, backfill.rows.is_none());
+        let text = |backfill: &Backfill| Some(serde_json::json!(backfill).to_string());
+        let mut stored = text(&backfill);
+        self.step(listener, [&record.backfill, &stored], Vec::new(), replaces).await?;
+        let mut added = 0;
         loop {
-            let to = (!is_through).then(|| serde_json::json!(backfill).to_string());
-            let (listener, now) = (&*record.id, self.clock.now());
-            let step = BackfillStep {
-                listener,
-                from: stored.as_deref(),
-                to: to.as_deref(),
-                rows,
-                replaces,
-                now,
-            };
-            added += self.store.backfill(&step).await?.ok_or_else(|| {
-                let why = format!("another process is adding past events for `{listener}`; wait until it has ended");
-                Error::refused(RejectionKind::ListenerInUse, why)
-            })?;
-            (self.progress)(added);
-            if is_through {
-                self.announce().await;
-                return Ok(added);
+            let Page { rows, next } = self.page(record, &types, &backfill).await?;
+            let (wanted, to) = (rows.len() as u64, text(&backfill));
+            let more = self.step(listener, [&stored, &to], rows, replaces).await?;
+            stored = to;
+            // A delayed event has moved since the page was read, perhaps to a gap within the page.
+            if replaces && more < wanted {
+                continue;
             }
-            (stored, is_through) = (to, backfill.ends_reached > u8::from(replaces));
-            rows = if is_through {
-                Vec::new()
-            } else {
-                self.next_rows(record, &types, &mut backfill).await?
-            };
+            added += more;
+            (self.progress)(added);
+            let Some(next) = next else { break };
+            backfill.after = next;
         }
+        self.step(listener, [&stored, &None], Vec::new(), replaces).await?;
+        self.announce().await;
+        Ok(added)
     }
 
-    async fn next_rows(
+    async fn step(
+        &self,
+        listener: &str,
+        [from, to]: [&Option<String>; 2],
+        rows: Vec<BackfillRow>,
+        replaces: bool,
+    ) -> Result<u64> {
+        let (from, to, now) = (from.as_deref(), to.as_deref(), self.clock.now());
+        let step = BackfillStep { listener, from, to, rows, replaces, now };
+        self.store.backfill(&step).await?.ok_or_else(|| {
+            let fix = "wait until it has ended";
+            let why = format!("another process is adding past events for `{listener}`; {fix}");
+            Error::refused(RejectionKind::ListenerInUse, why)
+        })
+    }
+
+    pub(super) async fn wait_for_older_transactions(&self, listener: &str) -> Result<()> {
+        let mut wait = self.store.wait_for_older_transactions();
+        if let Ok(result) = tokio::time::timeout(WARN_AFTER, &mut wait).await {
+            return result;
+        }
+        tracing::warn!(listener, "past events cannot be added until older transactions have ended");
+        wait.await
+    }
+
+    async fn page(
         &self,
         record: &ListenerRecord,
         types: &BTreeSet<&str>,
-        backfill: &mut Backfill,
-    ) -> Result<Vec<BackfillRow>> {
+        Backfill { rows, after, .. }: &Backfill,
+    ) -> Result<Page> {
         let is_ordered = !record.profile.unordered && !record.id.starts_with(SUBSCRIPTION_LISTENER);
         let row = |position, key: Option<&str>, event_id| {
             let key = key.filter(|_| is_ordered);
             BackfillRow { position, lane: Lane::of(key, event_id), ordered: key.is_some() }
         };
-        let (mut rows, passed): (Vec<_>, Vec<_>) = match &backfill.rows {
-            Some(selection) => {
-                let found = self
-                    .store
-                    .list(&selection.after(backfill.after), Listing::oldest(STEP, Detail::Facts))
-                    .await?;
-                let rows = found
-                    .iter()
-                    .map(|it| row(it.position, it.ordering_key.as_deref(), it.event_id));
-                (rows.collect(), found.iter().map(|it| it.id).collect())
-            }
-            None => {
-                let found = self
-                    .store
-                    .events(EventQuery::After(backfill.after), Detail::Facts, STEP)
-                    .await?;
-                let heard = found.iter().filter(|it| {
-                    it.kind == EventKind::Event
-                        && (types.contains(&*it.event_type) || types.contains(ANY_TYPE))
-                });
-                let rows = heard.map(|it| row(it.position, it.key.as_deref(), it.event_id));
-                (rows.collect(), found.iter().map(|it| it.position).collect())
-            }
+        let Some(selection) = rows else {
+            let found = self.store.events(EventQuery::After(*after), Detail::Facts, STEP).await?;
+            let heard = found.iter().filter(|it| {
+                it.kind == EventKind::Event
+                    && (types.contains(&*it.event_type) || types.contains(ANY_TYPE))
+            });
+            let rows = heard.map(|it| row(it.position, it.key.as_deref(), it.event_id)).collect();
+            return Ok(Page { rows, next: found.get(STEP - 1).map(|it| it.position) });
         };
-        backfill.after = passed.last().copied().unwrap_or(backfill.after);
-        backfill.ends_reached += u8::from(passed.len() < STEP);
+        let last = selection.until_id.unwrap_or_default();
+        let until = last.min(after.saturating_add(SEARCHED_IDS));
+        let window = Selection { until_id: Some(until), ..selection.after(*after) };
+        let found = self.store.list(&window, Listing::oldest(STEP, Detail::Facts)).await?;
+        let rows = found.iter().map(|it| row(it.position, it.ordering_key.as_deref(), it.event_id));
+        let mut rows = Vec::from_iter(rows);
         rows.sort_by_key(|row| row.position);
         rows.dedup_by_key(|row| row.position);
-        Ok(rows)
+        let passed = found.get(STEP - 1).map_or(until, |it| it.id);
+        Ok(Page { rows, next: (passed < last).then_some(passed) })
     }
 
     /// Runs those backfills of `listeners` that nobody has begun, or has left alone for a `lease`.
@@ -155,7 +176,10 @@ impl Operations {
             }
             let listener = &*record.id;
             if backfill.runner.is_none() && self.store.is_history_purged().await? {
-                tracing::warn!(listener, "it starts at the beginning, but some events were purged");
+                tracing::warn!(
+                    listener,
+                    "it starts at the beginning, but some past events were not kept"
+                );
             }
             match self.backfill(record, backfill).await {
                 Err(Error::Refused(_)) => {}
@@ -167,17 +191,10 @@ impl Operations {
 
     pub(super) async fn cancel_backfill(&self, listener: &str) -> Result<()> {
         while let Some(text) = self.record(listener).await?.backfill {
-            let (from, now) = (Some(&*text), self.clock.now());
-            self.store
-                .backfill(&BackfillStep {
-                    listener,
-                    from,
-                    to: None,
-                    rows: Vec::new(),
-                    replaces: false,
-                    now,
-                })
-                .await?;
+            match self.step(listener, [&Some(text), &None], Vec::new(), false).await {
+                Err(Error::Refused(_)) => {}
+                result => _ = result?,
+            }
         }
         Ok(())
     }

@@ -31,7 +31,7 @@ pub use modulith_core::{Publication, Status};
 pub use report::{InstanceReport, ListenerReport, Report};
 pub use trace::{Trace, TracedEvent};
 
-use crate::delivery::{Instance, change_interests};
+use crate::delivery::{Instance, swap_interests};
 use crate::store::{
     ANY_TYPE, Change, Detail, Forget, Hint, Listing, Member, Scope, Selection, Store,
 };
@@ -174,8 +174,13 @@ impl Operations {
             );
             return Err(Error::refused(RejectionKind::ListenerInUse, why));
         }
-        change_interests(&*self.store, |interests| interests.remove(listener, None)).await?;
-        self.cancel_backfill(listener).await
+        loop {
+            let mut interests = self.store.interests().await?;
+            interests.remove(listener, None);
+            if swap_interests(&*self.store, interests).await? {
+                return self.cancel_backfill(listener).await;
+            }
+        }
     }
 
     /// Like [`reassign`](Self::reassign), unchecked, for a listener that has yet to join. It leaves

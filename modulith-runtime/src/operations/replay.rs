@@ -1,16 +1,22 @@
 //! Delivering stored events again.
 
+use std::time::Duration;
+
 use super::backfill::Backfill;
 use super::{Filter, Operations, Status};
-use crate::store::Selection;
+use crate::store::{Detail, Listing, Selection};
 use crate::{Error, RejectionKind, Result};
+
+/// The transaction that a rebuild waits for may be its caller's own.
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
 impl Operations {
     /// Gives `listener` every stored event that it hears again, from the first, and says how many
     /// those are. It keeps each key's order, also towards the events that are published meanwhile.
     ///
     /// It returns once the rows are there. If it is cut short, an instance that delivers the listener
-    /// goes on with it. It is refused for a topic, and if any event was purged.
+    /// goes on with it. It is refused for a topic, and if any event was purged or
+    /// 0.1.0 has used the database. Call it outside any transaction, since it waits for those that are open.
     pub async fn rebuild(&self, listener: &str) -> Result<u64> {
         self.rebuild_from(listener, false).await
     }
@@ -24,23 +30,25 @@ impl Operations {
         let refuse =
             |kind, why| Err(Error::refused(kind, format!("`{listener}` cannot be rebuilt: {why}")));
         if self.listener(listener).await?.kind().is_some() {
-            refuse(
-                RejectionKind::Unsupported,
-                "it stands for a broker; to send or run some rows again, replay them",
-            )
-        } else if self.store.interests().await?.types_of(listener).is_empty() {
-            refuse(
-                RejectionKind::Unsupported,
-                "it was retired or replaced; start an instance that has it",
-            )
-        } else if !accepts_gaps && self.store.is_history_purged().await? {
-            refuse(
-                RejectionKind::HistoryPurged,
-                "some events were purged; force it to go by those that are left",
-            )
-        } else {
-            self.backfill(&self.record(listener).await?, Backfill::default()).await
+            let why = "it stands for a broker; to send or run some rows again, replay them";
+            return refuse(RejectionKind::Unsupported, why);
         }
+        if self.store.interests().await?.types_of(listener).is_empty() {
+            let why = "it was retired or replaced; start an instance that has it";
+            return refuse(RejectionKind::Unsupported, why);
+        }
+        let wait = tokio::time::timeout(LONGEST_WAIT, self.wait_for_older_transactions(listener));
+        let Ok(waited) = wait.await else {
+            let why = "a transaction has been open for five minutes; try again once it has ended";
+            return refuse(RejectionKind::ListenerInUse, why);
+        };
+        waited?;
+        if !accepts_gaps && self.store.is_history_purged().await? {
+            let why = "some events were purged, or not kept by release 0.1.0; force it to go by those \
+                       that are left";
+            return refuse(RejectionKind::HistoryPurged, why);
+        }
+        self.backfill(&self.record(listener).await?, Backfill::of_all()).await
     }
 
     /// Delivers the events of the selected completed rows to their listeners again, in each key's
@@ -51,7 +59,7 @@ impl Operations {
             let is_selected =
                 selection.listeners.as_ref().is_none_or(|it| it.contains(&listener.id));
             let own = Selection { listeners: Some(vec![listener.id.clone()]), ..selection.clone() };
-            if is_selected && self.top_id(&own).await?.is_some() {
+            if is_selected {
                 let progress = self.progress.clone();
                 let operations = self.clone().on_progress(move |more| progress(added + more));
                 added += operations.replay_rows(own, &listener.id).await?;
@@ -73,6 +81,11 @@ impl Operations {
     }
 
     async fn replay_rows(&self, rows: Selection, listener: &str) -> Result<u64> {
+        // The search for the ends may be long, and the listener runs on meanwhile.
+        let first = self.store.list(&rows, Listing::oldest(1, Detail::Facts)).await?.pop();
+        let Some(first) = first else { return Ok(0) };
+        let until_id = self.top_id(&rows).await?;
+        let rows = Selection { from_id: Some(first.id), until_id, ..rows };
         // The first step is then refused if the listener has a backfill already.
         let mut record = self.record(listener).await?;
         record.backfill = None;

@@ -78,7 +78,7 @@ where
                 Error::Schema(format!(
                     "cannot create or upgrade the tables beside `{table}`: {error}; if another \
                      program owns those names, set `table_prefix`; if this user may not create \
-                     tables, run `migration_script()` as one who may"
+                     tables, run `modulith migrate` as one who may"
                 ))
             })?;
             found = self.dialect.version(&self.tables).await?;
@@ -87,9 +87,12 @@ where
     }
 
     fn migration_script(&self) -> String {
-        create_schema(&self.tables).unwrap_or_default()
+        let [before, after] = D::AROUND_SCRIPT;
+        before.to_owned()
+            + &create_schema(&self.tables).unwrap_or_default()
             + &create_version_table(&self.tables)
             + &self.script(0, D::MIGRATIONS.len())
+            + after
     }
 
     async fn check(&self) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use super::PartialIndexes;
 use crate::Tables;
-use crate::rows::IS_FAILED;
+use crate::dialect::IS_FAILED;
 
 /// One of the partial indexes, each of which begins with `listener_id`.
 #[derive(Clone, Copy)]

@@ -117,6 +117,7 @@ impl Dialect for PostgresDialect {
         Migration::breaking(include_str!("migrations/3.sql")),
         DROP_OLD_TABLES,
     ];
+    const AROUND_SCRIPT: [&str; 2] = ["BEGIN;\n", "COMMIT;\n"];
     const DATE: &str = "TIMESTAMPTZ";
     const FIND: &str = "strpos";
 

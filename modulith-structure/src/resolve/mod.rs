@@ -16,8 +16,9 @@ use lookup::{End, Found, Query};
 pub(crate) use trail::{Entry, Part, Target};
 use trail::{MACRO, TYPE, Trail, VALUE};
 
+use crate::crates::Predicates;
 use crate::modules::{ModuleId, Modules};
-use crate::tree::{ConditionId, ItemKind, Predicates, Reference, ReferenceId, Role, ScopeId, Tree};
+use crate::tree::{ConditionId, ItemKind, Reference, ReferenceId, Role, ScopeId, Tree};
 
 /// How many re-exports and aliases in a row are followed.
 const MAX_CHAIN: usize = 64;

@@ -7,9 +7,10 @@ use std::collections::{HashMap, VecDeque};
 
 use super::is_possible;
 use super::known::{KnownViolations, entry_for_cycle};
+use crate::crates::Predicates;
 use crate::modules::{ModuleId, Modules};
 use crate::resolve::Access;
-use crate::tree::{Predicates, Tree};
+use crate::tree::Tree;
 use crate::{Violation, ViolationKind};
 
 /// Under how many different sets of predicates one module's use of another is followed.

@@ -9,9 +9,10 @@ use std::collections::HashSet;
 
 use known::KnownViolations;
 
+use crate::crates::Predicates;
 use crate::modules::Modules;
 use crate::resolve::Resolver;
-use crate::tree::{Predicates, Tree};
+use crate::tree::Tree;
 use crate::{Violation, ViolationKind};
 
 /// Everything that is wrong in the first `crates` crates: unreadable source, declarations,

@@ -9,8 +9,9 @@ use std::sync::Arc;
 
 use super::items::Head;
 use super::{Context, CrateScan, Holds, Scanner, Syntax, attributes_in};
+use crate::crates::CrateId;
 use crate::source::{Delimiter, Kind, LexError, Location, MAX_NESTING, SourceFile, Span};
-use crate::tree::{Bound, Crate, CrateId, ItemKind, ModuleHeader, ScopeId, Shadow, Tree};
+use crate::tree::{Bound, Crate, ItemKind, ModuleHeader, ScopeId, Shadow, Tree};
 use crate::violation::{Violation, ViolationKind};
 
 /// How much source one crate may have. A file counts each time it is included.

@@ -19,10 +19,10 @@ pub(crate) use attributes::{Attribute, attributes_in};
 use files::Directory;
 pub(crate) use files::read_source;
 
+use crate::crates::CrateId;
 use crate::source::{Delimiter, Kind, MAX_NESTING, SourceFile};
 use crate::tree::{
-    Binding, Bound, Condition, ConditionId, CrateId, FileId, ItemId, Scope, ScopeId, Tree,
-    Visibility,
+    Binding, Bound, Condition, ConditionId, FileId, ItemId, Scope, ScopeId, Tree, Visibility,
 };
 
 /// The scan of one crate.

@@ -108,7 +108,57 @@ async fn a_type_that_a_listener_has_dropped_holds_up_no_key() {
         publish(&web, [keyed("k", n)]).await;
         drained(&app).await;
     }
-    assert_eq!((probe.started(), count(&app, Filter::all()).await), (upto(2), 3));
+    assert_eq!(probe.started(), upto(2));
+    assert_eq!(statuses(&app).await, [Status::Discarded, Status::Completed, Status::Completed]);
+}
+
+/// A later build, in which the handler of `Moved` has left the group `origin`.
+mod regrouped {
+    use super::*;
+    selectable!();
+
+    #[modulith::event]
+    #[derive(Serialize, Deserialize)]
+    pub struct Moved(pub i64);
+
+    #[module_listener(group = "origin")]
+    async fn stays(_: Dropped) {}
+
+    #[module_listener(group = "destination", replaces = "origin")]
+    async fn moves(event: Moved, delivery: Delivery, probe: State<Probe>) -> anyhow::Result<()> {
+        probe.run(event.0, delivery).await
+    }
+}
+
+#[apply(scenario)]
+async fn a_handler_that_moves_to_another_group_takes_its_rows_along() {
+    let (db, probe) = (Fixture::new().await, Probe::default());
+    let web = db.publisher(web::MODULE).await;
+    register(&db, "origin", "Moved").await;
+    publish(&web, [regrouped::Moved(0)]).await;
+    let app = db.start(regrouped::MODULE, &probe).await;
+    publish(&web, [regrouped::Moved(1)]).await;
+    drained(&app).await;
+    assert_eq!((probe.succeeded_sorted(), count(&app, Filter::all()).await), (upto(2), 2));
+}
+
+#[apply(scenario)]
+async fn a_handler_that_seems_to_have_left_a_running_group_is_refused() {
+    use modulith::store::{Leases, Manifest, Profile};
+
+    let (db, probe) = (Fixture::new().await, Probe::default());
+    db.publisher(web::MODULE).await.shutdown().await.unwrap();
+    let hearing = |name: &str| Profile {
+        event_types: [name.into()].into(),
+        module: Some("elsewhere".into()),
+        ..Profile::default()
+    };
+    let listeners = [("plain".into(), hearing("Other")), ("old.plain".into(), hearing("Job"))];
+    let manifest = Manifest { name: "old".into(), delivers: true, listeners: listeners.into() };
+    let store = db.store();
+    store.join(uuid::Uuid::now_v7(), &manifest, HOUR).await.unwrap();
+    let error = db.builder(plain::MODULE, &probe).start().await.unwrap_err().to_string();
+    assert!(error.contains("`Job` is new to `plain`") && error.contains("`old.plain`"), "{error}");
 }
 
 mod exporting {

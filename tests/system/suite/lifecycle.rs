@@ -60,10 +60,8 @@ async fn shutdown_rolls_back_a_transaction_that_it_cuts_short() {
 async fn dropping_the_last_handle_stops_the_instance() {
     let db = Fixture::new().await;
     drop(db.start(plain::MODULE, &Probe::default()).await);
-    eventually("the instance to leave", async || {
-        Db::count(&db.pool, "modulith_instance").await == 0
-    })
-    .await;
+    let members = async || modulith::store::Leases::members(&db.store()).await.unwrap();
+    eventually("the instance to leave", async || members().await.is_empty()).await;
     assert!(db.shares().await.is_empty());
 }
 

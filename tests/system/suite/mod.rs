@@ -27,6 +27,7 @@ mod stored;
 pub mod subscribers;
 mod time_events;
 mod transactions;
+mod upgrade;
 
 pub mod prelude {
     pub use std::time::{Duration, SystemTime};

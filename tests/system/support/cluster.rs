@@ -1,6 +1,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
+use sqlx::{Connection, Executor, PgConnection};
 use tempfile::TempDir;
 
 /// A PostgreSQL server of a test's own, which it may crash.
@@ -22,6 +23,18 @@ impl Cluster {
         assert!(standby.script("copy", self.port), "PostgreSQL was not copied");
         standby.start();
         standby
+    }
+
+    /// Crashes, and has `standby` take over at the same address. What that lacks is lost.
+    pub async fn fail_over(&mut self, mut standby: Self) {
+        tokio::task::block_in_place(|| {
+            self.crash();
+            standby.crash();
+            std::mem::swap(&mut self.folder, &mut standby.folder);
+            self.start();
+        });
+        let mut admin = PgConnection::connect(&self.url()).await.unwrap();
+        admin.execute("SELECT pg_promote()").await.unwrap();
     }
 
     fn empty() -> Self {

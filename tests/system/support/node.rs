@@ -15,7 +15,19 @@ pub struct Node {
 
 impl Node {
     pub fn spawn(url: &str, settings: &[(&str, &str)]) -> Self {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_node"));
+        Self::run(env!("CARGO_BIN_EXE_node"), url, settings)
+    }
+
+    /// Starts the node of release 0.1.0.
+    pub async fn start_released(url: &str, settings: &[(&str, &str)]) -> Self {
+        let program = std::env::var("RELEASED_NODE").expect("run scripts/test, which builds it");
+        let mut node = Self::run(&program, url, settings);
+        node.until_it_says("started").await;
+        node
+    }
+
+    fn run(program: &str, url: &str, settings: &[(&str, &str)]) -> Self {
+        let mut command = Command::new(program);
         command.arg(url).env_clear().envs(settings.iter().copied());
         let mut child = command
             .stdin(Stdio::piped())
@@ -61,6 +73,10 @@ impl Node {
 
     pub fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
+    }
+
+    pub fn has_failed(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some_and(|status| status.code() == Some(1))
     }
 
     pub fn has_aborted(&mut self) -> bool {

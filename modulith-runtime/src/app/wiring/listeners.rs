@@ -135,9 +135,9 @@ fn check_replaced(heir: &ListenerDef, mistakes: &mut Vec<String>) {
                 && other.event.type_id == heir.event.type_id
                 && other.replaces.unwrap_or_default().contains(old)
         };
-        if linked().any(|it| it.id == *old) {
+        if linked().any(|it| it.id == *old && it.event.name == heir.event.name) {
             mistakes.push(format!(
-                "`{id}` replaces `{old}`, which still exists; remove one of the two"
+                "`{id}` replaces `{old}`, which still exists for the same event; remove one of the two"
             ));
         } else if let Some(rival) = linked().find(is_rival) {
             mistakes.push(format!(

@@ -42,7 +42,7 @@ impl<DB: Database> Target for ListenerTarget<DB> {
                              renamed, give it its old `name`";
                 return Err(Fault::unreadable(&first.event_type, cause));
             }
-            let dropped = self.invoker.instance.check_dropped(&self.listener, &first.event_type);
+            let dropped = self.invoker.instance.discard_if_dropped(&self.listener, rows);
             return Box::pin(dropped).await.map(|()| Delivered::Handled);
         };
         let inputs = self

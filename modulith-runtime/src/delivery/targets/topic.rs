@@ -38,7 +38,7 @@ impl Target for TopicTarget {
                 && self.sources.iter().all(|(it, _)| it.name != row.event_type)
             {
                 let listener = format!("{TOPIC_LISTENER}{}", self.name);
-                self.instance.check_dropped(&listener, &row.event_type).await?;
+                self.instance.discard_if_dropped(&listener, std::slice::from_ref(row)).await?;
             }
             self.add(row, &mut requests)
                 .map_err(|error| Fault::unreadable(&row.event_type, error))?;

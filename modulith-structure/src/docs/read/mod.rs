@@ -6,11 +6,12 @@ mod publishers;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::model::{ApiItem, Dependency, Function, Model, Module};
+use crate::crates::PRIMARY;
 use crate::modules::{ModuleId, Modules};
 use crate::resolve::{Access, Part, Resolver, Target};
 use crate::scan::{Attribute, attributes_in};
 use crate::source::Doc;
-use crate::tree::{FileId, ItemId, ItemKind, PRIMARY, ReferenceId, ScopeId, Tree};
+use crate::tree::{FileId, ItemId, ItemKind, ReferenceId, ScopeId, Tree};
 
 struct Reader<'t> {
     tree: &'t Tree,
