@@ -57,20 +57,17 @@ impl MongoStore {
             }
         }
         pipeline.extend(each);
-        match selection.reach() {
+        let (collection, union) = match selection.reach() {
             (true, true) => {
-                let both = doc! { "$unionWith": { "coll": self.link.name(COMPLETION), "pipeline": &pipeline } };
-                // In a snapshot, no row is seen in both.
-                self.link
-                    .snapshot()
-                    .await?
-                    .query(DELIVERY, None, [pipeline, vec![both], rest].concat())
-                    .await
+                let both = doc! { "coll": self.link.name(COMPLETION), "pipeline": &pipeline };
+                (DELIVERY, vec![doc! { "$unionWith": both }])
             }
-            (true, false) => self.link.query(DELIVERY, None, [pipeline, rest].concat()).await,
-            (false, true) => self.link.query(COMPLETION, None, [pipeline, rest].concat()).await,
-            (false, false) => Ok(Vec::new()),
-        }
+            (true, false) => (DELIVERY, Vec::new()),
+            (false, true) => (COMPLETION, Vec::new()),
+            (false, false) => return Ok(Vec::new()),
+        };
+        // In a snapshot no row is seen in both. It lags, so all take one, or a row could seem to go back.
+        self.link.snapshot().await?.query(collection, None, [pipeline, union, rest].concat()).await
     }
 }
 

@@ -92,11 +92,19 @@ impl Snapshot for Link {
                     condition.extend(doc! { "ordered": true, "ordering_key": key })
                 }
                 Some(Candidate { position, .. }) => _ = condition.insert("event", position),
-                None => {}
+                None if page.skipped_keys.is_empty() => {}
+                None => {
+                    let keys = Vec::from_iter(page.skipped_keys.iter().map(|key| &**key));
+                    condition.insert(
+                        "$nor",
+                        vec![doc! { "ordered": true, "ordering_key": { "$in": keys } }],
+                    );
+                }
             }
             [in_lane(listener, lane, condition, 1, page.per_lane), vec![brief()]].concat()
         };
-        let few = if only.is_none() { self.all_if_few(listener, page).await? } else { None };
+        let takes_all = only.is_none() && page.skipped_keys.is_empty();
+        let few = if takes_all { self.all_if_few(listener, page).await? } else { None };
         let mut fronts = match few {
             Some(fronts) => fronts,
             None => self.by_lane(page.lanes.iter(), front, Vec::new()).await?,

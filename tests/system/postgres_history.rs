@@ -1,4 +1,4 @@
-//! The upgrade and the rebuild, where PostgreSQL lets a test come between their steps.
+//! Upgrades, rebuilds and long backlogs, where PostgreSQL lets a test come between their steps.
 
 use std::sync::{Arc, Barrier, Once};
 
@@ -66,4 +66,32 @@ async fn a_rebuild_finds_a_delayed_event_that_moves_behind_its_back() {
 
     release.await.unwrap().unwrap();
     assert_eq!(rebuild.await.unwrap().unwrap(), 5_002);
+}
+
+#[apply(scenario)]
+async fn parked_rows_drain_at_little_cost_under_an_old_snapshot() {
+    const ROWS: i64 = 20_000;
+    let db = Fixture::at(Db::quiet_place().await).await;
+    let app =
+        db.start(plain::MODULE, &Probe::new(async |_| Err(modulith::permanent("no").into()))).await;
+    publish(&app, (0..ROWS).map(|n| keyed("k", n))).await;
+    idle(&app).await;
+    app.shutdown().await.unwrap();
+    drop(app);
+    Db::close(&db.pool).await;
+
+    let drain = async |pool: sqlx::PgPool| {
+        let mut snapshot = pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ").await.unwrap();
+        sqlx::query("SELECT 1").execute(&mut *snapshot).await.unwrap();
+        let probe = Probe::default();
+        let app =
+            builder_on(pool, plain::MODULE, &probe).poll_interval(HOUR).start().await.unwrap();
+        app.operations().resubmit(&Filter::ids([1])).await.unwrap();
+        probe.until_succeeded(ROWS as usize).await;
+        app.shutdown().await.unwrap();
+        snapshot.rollback().await.unwrap();
+    };
+    let work = Db::work_of(&db.place.url, drain).await;
+    println!("{work} rows and index entries were read");
+    assert!(work < 250 * ROWS as u64, "{work}");
 }

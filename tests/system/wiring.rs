@@ -250,8 +250,11 @@ mod racing {
     #[derive(Serialize, Deserialize)]
     struct Amended;
 
-    #[module_listener(group = "ledger", replaces = "plain")]
+    #[module_listener(group = "ledger", replaces = "invoice")]
     async fn charge(_: Booked) {}
+
+    #[module_listener(id = "invoice", unordered)]
+    async fn invoice(_: Booked) {}
 
     #[module_listener(group = "ledger")]
     async fn amend(_: Amended) {}
@@ -267,7 +270,7 @@ async fn listeners_that_would_lose_a_keys_order_are_refused() {
         &[
             ["`Withdrawn` could overtake `Booked`", "the same `group`"],
             ["`Amended` has no key", "would overtake `Booked`"],
-            ["`ledger` replaces `plain`", "still exists"],
+            ["`ledger` replaces `invoice`", "still exists"],
         ],
     );
 }

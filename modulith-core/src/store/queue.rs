@@ -77,6 +77,8 @@ pub struct Page {
     pub watermarks: [i64; Lane::COUNT],
     /// For each lane, the positions of the rows to leave out, because they are in memory already.
     pub held: [Vec<i64>; Lane::COUNT],
+    /// The keys whose ordered rows to leave out.
+    pub skipped_keys: Vec<Arc<str>>,
     /// How many of each lane's first rows to take.
     pub per_lane: usize,
     /// Stop after the row with which the payloads reach this size.
@@ -89,8 +91,8 @@ pub struct Page {
 impl Page {
     /// The front of each lane, with nothing left out.
     pub fn new(lanes: Lanes, per_lane: usize, bytes: usize) -> Self {
-        let (watermarks, held) = Default::default();
-        Self { lanes, watermarks, held, per_lane, bytes, newest: false }
+        let (watermarks, held, skipped_keys) = Default::default();
+        Self { lanes, watermarks, held, skipped_keys, per_lane, bytes, newest: false }
     }
 }
 

@@ -5,17 +5,19 @@
 //! Order by key rests on one invariant: **a row is in memory only behind every lower incomplete row
 //! of its key.** Four rules keep it:
 //!
-//! - Reads never pass a ready row that is not held; the store reports any other row in the way, and
+//! - Reads never pass a ready row that is not held, unless they leave out its whole key; the store reports any other row in the way, and
 //!   then the row that was read is parked.
 //! - A row stays held, and is left out of reads, until its outcome is recorded.
 //! - Reading never overlaps with recording a failure or a parking, and a read that raced with an eviction is thrown away.
 //! - When the database may have lost commits, or an operator has removed or added rows, all that was read before is read again.
 
+mod bypass;
 mod circuit_breaker;
 mod completions;
 mod held;
 mod ownership;
 mod queues;
+mod reads;
 mod runs;
 mod settings;
 #[cfg(test)]
@@ -29,6 +31,7 @@ mod write_buffer;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use bypass::Bypass;
 use circuit_breaker::CircuitBreaker;
 use completions::Completions;
 use held::Held;
@@ -54,6 +57,9 @@ pub(crate) struct Scheduler {
     /// The lanes that may have ready rows which are not held.
     dirty: Lanes,
     watermarks: Watermarks,
+    bypass: Bypass,
+    /// The mean size of the payloads that were read last.
+    row_bytes: usize,
     /// While reads come back full, how many more rows may be promoted. Retries have the lower positions,
     /// so without a limit they would keep the reads from ever reaching new rows.
     promotable: Option<usize>,
@@ -89,6 +95,8 @@ impl Scheduler {
             epoch: None,
             dirty: Lanes::NONE,
             watermarks: Watermarks::new(now),
+            bypass: Bypass::new(now),
+            row_bytes: 0,
             promotable: None,
             task: None,
             paused: false,

@@ -1,25 +1,20 @@
 //! What to ask of the store next, and what follows from its answer.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Scheduler;
-use super::queues::{Job, ordered_key};
-use super::runs::crash;
+use super::reads::Reading;
 use super::write_buffer::WriteBuffer;
-use crate::store::{Failure, Lane, Lanes, Outcomes, Page, Place, Retry, Row, RowId, Sweep};
+use crate::store::{Failure, Lane, Lanes, Outcomes, Page, Retry, Row, Sweep};
 
 pub(super) const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(500);
 /// How long slots may idle before the keys that fill the memory have their rows parked.
 const STARVATION: Duration = Duration::from_millis(250);
-/// Under load, each row of a read delays the next read by this much, so that reads stay few.
-const READ_PACE: Duration = Duration::from_micros(500);
-const LONGEST_READ_PAUSE: Duration = Duration::from_millis(5);
 /// Leaves room for reads between the pages of a long promotion or sweep.
 const PAGE_GAP: Duration = Duration::from_millis(10);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(2);
-const PROMOTE_ROWS: usize = 1024;
+pub(super) const PROMOTE_ROWS: usize = 1024;
 const SWEEP_KEYS: usize = 256;
 
 /// One call of the store.
@@ -47,20 +42,6 @@ pub(super) enum Pending {
     Promote,
     Sweep,
     Read(Reading),
-}
-
-pub(super) struct Reading {
-    lanes: Lanes,
-    /// Lanes that lost rows from memory meanwhile. The read left those out, so it has gaps.
-    stale: Lanes,
-    per_lane: usize,
-    bytes: usize,
-    /// How many rows to keep, for a probe.
-    most: usize,
-    /// Rows that were held when it began, and that it does not leave out.
-    unconfirmed: HashSet<RowId>,
-    /// No watermark may rise past this on account of the read.
-    horizon: i64,
 }
 
 impl Pending {
@@ -106,11 +87,11 @@ impl Scheduler {
             .filter_map(move |(step, time)| Some((step, time.filter(|_| idle)?.max(not_before))))
     }
 
-    fn readable(&self) -> Lanes {
+    pub(super) fn readable(&self) -> Lanes {
         self.dirty & self.ownership.serving()
     }
 
-    fn has_room(&self) -> bool {
+    pub(super) fn has_room(&self) -> bool {
         self.queues.rows() <= self.settings.capacity / 2
             && self.queues.bytes() <= self.settings.capacity_bytes / 2
     }
@@ -132,18 +113,6 @@ impl Scheduler {
         }
         let in_turn = !self.breaker.probes_newest_next() || self.readable().is_empty();
         (in_turn && self.has_free_slot()).then(|| due.max(self.breaker.next_probe()))
-    }
-
-    fn read_at(&self) -> Option<Instant> {
-        // Each read steps over the rows that are handled but not yet complete.
-        let is_ahead = self.completions.waiting() > self.settings.capacity / 2;
-        if self.readable().is_empty() || !self.has_room() || is_ahead {
-            None
-        } else if self.breaker.is_open() {
-            self.has_free_slot().then(|| self.breaker.next_probe())
-        } else {
-            Some(self.timers.read)
-        }
     }
 
     pub(super) fn note_starvation(&mut self, now: Instant) {
@@ -181,41 +150,19 @@ impl Scheduler {
         Some(task)
     }
 
-    fn record(&mut self) -> (Pending, Task) {
-        let batch = std::mem::take(&mut self.write_buffer);
-        let outcomes = Outcomes { unpark_rows: self.settings.share().0, ..batch.outcomes.clone() };
-        (Pending::Record(Box::new(batch)), Task::Record(outcomes))
+    /// A quarter of the rows that would still leave room for reads.
+    fn spare_rows(&self) -> usize {
+        let rows = (self.settings.capacity / 2).saturating_sub(self.queues.rows());
+        let bytes = (self.settings.capacity_bytes / 2).saturating_sub(self.queues.bytes());
+        rows.min(bytes / self.row_bytes.max(1)) / 4
     }
 
-    fn read(&mut self, now: Instant) -> (Pending, Task) {
-        let lanes = self.readable();
-        self.dirty -= lanes;
-        let mut page = Page::new(lanes, 1, 1);
-        let (mut horizon, mut most) = (0, usize::MAX);
-        let (room, room_bytes) = (
-            self.settings.capacity - self.queues.rows(),
-            self.settings.capacity_bytes - self.queues.bytes(),
-        );
-        if self.breaker.is_open() {
-            page.newest = self.breaker.probes_newest_next();
-            most = if page.newest { 1 } else { self.breaker.front_rows().min(room) };
-            if most > 1 {
-                (page.per_lane, page.bytes) = (most.div_ceil(lanes.len()), room_bytes);
-            }
-            self.breaker.probed(now);
-            // Finding no newest row to probe does not mean that the lanes are empty.
-            self.dirty |= if page.newest { lanes } else { Lanes::NONE };
-        } else {
-            (page.per_lane, page.bytes) = ((room / lanes.len()).max(1), room_bytes);
-            (page.watermarks, horizon) = (self.watermarks.positions(), self.watermarks.horizon());
-        }
-        for lane in lanes.iter() {
-            page.held[lane.index()].extend(self.held.positions(lane));
-        }
-        let Page { per_lane, bytes, .. } = page;
-        let (stale, unconfirmed) = (Lanes::NONE, self.held.unconfirmed());
-        let reading = Reading { lanes, stale, per_lane, bytes, most, unconfirmed, horizon };
-        (Pending::Read(reading), Task::Read(Box::new(page)))
+    fn record(&mut self) -> (Pending, Task) {
+        let batch = std::mem::take(&mut self.write_buffer);
+        let unpark_rows = self.spare_rows() / batch.outcomes.unparked.len().max(1);
+        let unpark_rows = unpark_rows.max(self.settings.share().0);
+        let outcomes = Outcomes { unpark_rows, ..batch.outcomes.clone() };
+        (Pending::Record(Box::new(batch)), Task::Record(outcomes))
     }
 
     /// Returns the rows that turn out to have been running in a dead instance, with what becomes of them.
@@ -280,64 +227,5 @@ impl Scheduler {
         self.timers.sweep =
             now + if self.timers.sweep_wanted { 10 * PAGE_GAP } else { SWEEP_INTERVAL };
         self.sweep_after = sweep.resume_after;
-    }
-
-    fn was_read(
-        &mut self,
-        reading: &Reading,
-        mut rows: Vec<Row>,
-        now: Instant,
-    ) -> Vec<(Row, Failure)> {
-        rows.truncate(reading.most);
-        let mut counts = [0; Lane::COUNT];
-        for row in &rows {
-            counts[row.lane.index()] += 1;
-        }
-        let cut_short = rows.len() == reading.most
-            || rows.iter().map(|row| row.payload.len()).sum::<usize>() >= reading.bytes;
-        let is_unfinished = |lane: &Lane| cut_short || counts[lane.index()] >= reading.per_lane;
-        let unfinished: Lanes = reading.lanes.iter().filter(is_unfinished).collect();
-        if unfinished.is_empty() {
-            let pause = READ_PACE.saturating_mul(rows.len().saturating_sub(1) as u32);
-            self.timers.read = now + pause.min(LONGEST_READ_PAUSE);
-        }
-
-        let earned = self.promotable.unwrap_or(0) + rows.len().div_ceil(2);
-        self.promotable = (!unfinished.is_empty()).then_some(earned.min(PROMOTE_ROWS));
-
-        let served = if self.paused { Lanes::NONE } else { self.ownership.serving() };
-        let usable = (reading.lanes & served) - reading.stale;
-        let mut crashed = Vec::new();
-        for row in rows.into_iter().filter(|row| usable.contains(row.lane)) {
-            self.watermarks.raise(row.lane, row.position, reading.horizon);
-            if reading.unconfirmed.contains(&row.row_id()) {
-                self.held.confirm(&row);
-            } else {
-                crashed.extend(self.admit(row, now));
-            }
-        }
-        for lane in (usable - unfinished).iter() {
-            self.ownership.saw_all_suspects(lane);
-        }
-        self.dirty |= unfinished | (reading.lanes - usable);
-        crashed
-    }
-
-    fn admit(&mut self, row: Row, now: Instant) -> Option<(Row, Failure)> {
-        self.held.add(&row);
-        let suspect = self.ownership.is_suspect(&row);
-        let blocked_key = ordered_key(&row)
-            .filter(|key| row.place == Place::Blocked || self.write_buffer.has_failed(key));
-        if row.started {
-            let failure = crash(&row);
-            self.write_buffer.fail(&row, failure.clone(), now);
-            return Some((row, failure));
-        } else if let Some(key) = blocked_key {
-            self.queues.note_parked(key);
-            self.write_buffer.park(&row, now);
-        } else {
-            self.queues.push(Job::new(row, suspect, &self.settings));
-        }
-        None
     }
 }

@@ -135,9 +135,9 @@ fn watermarks_stop_at_the_horizon_and_fall_with_it_or_with_time() {
         let now = Instant::now();
         let mut watermarks = Watermarks::new(now);
         watermarks.set_horizon(10, now);
-        watermarks.raise(Lane::new(0), 15, 10);
+        watermarks.raise(Lane::new(0), 15, 10, false);
         assert_eq!(
-            (watermarks.set_horizon(horizon, now + later), watermarks.positions()[0]),
+            (watermarks.set_horizon(horizon, now + later), watermarks.positions(false)[0]),
             (watermark == 0, watermark)
         );
     }

@@ -15,17 +15,20 @@ const LIFETIME: Duration = Duration::from_secs(60);
 pub(super) struct Watermarks {
     /// Each row up to here is held, has been requeued, or is not ready.
     positions: [i64; Lane::COUNT],
+    /// The same, for all keys but those that a [`Bypass`](super::Bypass) leaves out.
+    bypassed: [i64; Lane::COUNT],
     horizon: i64,
     expiry: Instant,
 }
 
 impl Watermarks {
     pub fn new(now: Instant) -> Self {
-        Self { positions: [0; Lane::COUNT], horizon: 0, expiry: now + LIFETIME }
+        let (positions, bypassed) = Default::default();
+        Self { positions, bypassed, horizon: 0, expiry: now + LIFETIME }
     }
 
-    pub fn positions(&self) -> [i64; Lane::COUNT] {
-        self.positions
+    pub fn positions(&self, is_bypass: bool) -> [i64; Lane::COUNT] {
+        if is_bypass { self.bypassed } else { self.positions }
     }
 
     pub fn horizon(&self) -> i64 {
@@ -42,13 +45,21 @@ impl Watermarks {
         fall
     }
 
-    /// A read reached `position`. It had begun when `commit_horizon` was known.
-    pub fn raise(&mut self, lane: Lane, position: i64, horizon: i64) {
-        let watermark = &mut self.positions[lane.index()];
-        *watermark = position.min(horizon).max(*watermark);
+    /// A read reached `position`. It had begun when `horizon` was known.
+    pub fn raise(&mut self, lane: Lane, position: i64, horizon: i64, is_bypass: bool) {
+        let (lane, position) = (lane.index(), position.min(horizon));
+        self.bypassed[lane] = self.bypassed[lane].max(position);
+        if !is_bypass {
+            self.positions[lane] = self.positions[lane].max(position);
+        }
     }
 
     pub fn clear(&mut self, lanes: Lanes) {
         lanes.iter().for_each(|lane| self.positions[lane.index()] = 0);
+        self.end_bypass(lanes);
+    }
+
+    pub fn end_bypass(&mut self, lanes: Lanes) {
+        lanes.iter().for_each(|lane| self.bypassed[lane.index()] = self.positions[lane.index()]);
     }
 }

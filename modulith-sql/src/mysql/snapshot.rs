@@ -85,7 +85,11 @@ impl Snapshot for Reader<'_> {
                 format!("ordering_key = {}", literal(key.as_str()))
             }
             Some(Candidate { position, .. }) => format!("event = {position}"),
-            None => "TRUE".into(),
+            None if page.skipped_keys.is_empty() => "TRUE".into(),
+            None => {
+                let keys = list(page.skipped_keys.iter().map(|key| &**key));
+                format!("(ordering_key IN ({keys})) IS NOT TRUE")
+            }
         };
         let fronts = page.lanes.iter().map(|lane| {
             let source = in_lane(self.tables, listener, page, lane);

@@ -154,7 +154,8 @@ impl<D: PartialIndexes> Queue for SqlStore<D> {
             .bind(from_id)
             .bind(key.as_deref())
             .bind(&page.watermarks[..])
-            .bind(Value::Ints(under));
+            .bind(Value::Ints(under))
+            .bind(Value::items(page.skipped_keys.iter().map(|key| escape(key))));
         let rows = self.dialect.query(Access::Direct, statement).await?;
         let mut rows = rows.iter().map(ready_row).collect::<Result<Vec<_>>>()?;
         // SQLite would copy every payload to sort them.

@@ -260,7 +260,7 @@ impl PartialIndexes for PostgresDialect {
     fn read(tables: &Tables) -> String {
         let (epoch, qualifier) = (Self::epoch(tables), &tables.qualifier);
         format!(
-            "SELECT *, {epoch} FROM {qualifier}modulith_read($1, $2, $3, $4, $5, $6, $7, $8, $9)"
+            "SELECT *, {epoch} FROM {qualifier}modulith_read($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)"
         )
     }
 

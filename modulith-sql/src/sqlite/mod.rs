@@ -187,7 +187,8 @@ impl PartialIndexes for SqliteDialect {
         // Without the cast, SQLite does not trust the index's order and sorts the whole lane.
         let in_lane = format!(
             "listener_id = $1 AND lane = CAST(item.value AS INTEGER) AND event >= $6 AND NOT {} \
-             AND ($7 IS NULL OR ordering_key = $7)",
+             AND ($7 IS NULL OR ordering_key = $7) \
+             AND ($10 = '[]' OR ordering_key IS NULL OR ordering_key NOT IN (SELECT value FROM json_each($10)))",
             Self::among("event", "$3")
         );
         let in_page =

@@ -22,6 +22,7 @@ pub(super) async fn a_read_takes_the_front_of_each_lane<DB: TestDatabase>(bench:
     assert_eq!(bench.ids(|page| page.per_lane = 1).await, [1, 2, 6]);
     assert_eq!(bench.ids(|page| hold(page, &[1, 6])).await, [2, 3]);
     assert_eq!(bench.ids(|page| page.lanes = Lane::of_key("b").into()).await, [2, 4]);
+    assert_eq!(bench.ids(|page| page.skipped_keys = vec!["a".into()]).await, [2, 4, 6]);
     assert_eq!(bench.ids(|page| page.bytes = 1).await, [1]);
     assert_eq!(bench.ids(|page| page.bytes = 21).await, [1, 2, 3]);
     assert_eq!(bench.ids(|page| (page.newest, page.per_lane) = (true, 1)).await, [6]);

@@ -144,7 +144,7 @@ async fn a_handler_that_moves_to_another_group_takes_its_rows_along() {
 
 #[apply(scenario)]
 async fn a_handler_that_seems_to_have_left_a_running_group_is_refused() {
-    use modulith::store::{Leases, Manifest, Profile};
+    use modulith::store::{Leases, Manifest, Profile, Store};
 
     let (db, probe) = (Fixture::new().await, Probe::default());
     db.publisher(web::MODULE).await.shutdown().await.unwrap();
@@ -156,6 +156,7 @@ async fn a_handler_that_seems_to_have_left_a_running_group_is_refused() {
     let listeners = [("plain".into(), hearing("Other")), ("old.plain".into(), hearing("Job"))];
     let manifest = Manifest { name: "old".into(), delivers: true, listeners: listeners.into() };
     let store = db.store();
+    store.migrate(false).await.unwrap();
     store.join(uuid::Uuid::now_v7(), &manifest, HOUR).await.unwrap();
     let error = db.builder(plain::MODULE, &probe).start().await.unwrap_err().to_string();
     assert!(error.contains("`Job` is new to `plain`") && error.contains("`old.plain`"), "{error}");

@@ -123,6 +123,27 @@ async fn a_hung_key_with_a_long_queue_leaves_the_way_free_for_other_keys() {
 }
 
 #[apply(scenario)]
+async fn a_blocked_keys_neighbour_runs_before_its_backlog_is_parked() {
+    use modulith::store::Lane;
+
+    let db = Fixture::new().await;
+    let neighbour =
+        (0..).find(|n| Lane::of_key(&n.to_string()) == Lane::of_key("blocked")).unwrap();
+    let publisher = db.publisher(plain::MODULE).await;
+    publish(&publisher, (0..40_000).map(|n| keyed("blocked", n))).await;
+    publish(&publisher, [keyed(neighbour, -1)]).await;
+    let probe = Probe::new(async |call| match call.n {
+        -1 => Ok(()),
+        _ => Err(modulith::permanent("blocked").into()),
+    });
+    let app = db.start(plain::MODULE, &probe).await;
+    probe.until_succeeded(1).await;
+    app.shutdown().await.unwrap();
+    let unparked = db.store().waiting(&["plain"], 1000).await.unwrap()[0].ready;
+    assert!(unparked >= 1000, "only {unparked} rows were not parked");
+}
+
+#[apply(scenario)]
 async fn looking_costs_the_same_whatever_the_backlog() {
     let mut work = Vec::new();
     for backlog in [15_000, 75_000] {

@@ -30,7 +30,10 @@ async fn a_released_build_holds_the_upgrade_up_while_it_runs_and_fails_if_it_wak
         migrate().await.unwrap();
         old.thaw();
         old.tell("go").await;
-        old.until_it_says("cannot renew the lease").await;
+        let is_document_store = Db::KIND == Kind::Mongo;
+        let error =
+            if is_document_store { "waits for the database" } else { "cannot renew the lease" };
+        old.until_it_says(error).await;
         old.tell("publish 1 1").await;
         eventually("its publishing to fail", async || old.has_failed()).await;
     }
@@ -40,7 +43,7 @@ async fn a_released_build_holds_the_upgrade_up_while_it_runs_and_fails_if_it_wak
     eventually("the bookings", async || db.bookings("seq").await.len() >= 7).await;
     assert_eq!((db.bookings("seq").await, db.total("accounts").await), (Vec::from_iter(1..=7), 7));
     assert_eq!(Db::count(&db.pool, "modulith_event").await, 2 * 7, "each entry, and its message");
-    db.run("rebuild ledger --yes").await.ended(1, "not kept by release 0.1.0");
+    db.run("rebuild ledger --yes").await.ended(2, "not kept by release 0.1.0");
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Instant, SystemTime};
 
-use super::super::{Reply, Task};
+use super::super::{Reply, Task, ordered_key};
 use super::Sabotage;
 use crate::store::{
     Epoch, EventKind, Lane, Lanes, Outcomes, Page, Place, PollStatus, Retry, Row, RowId, Sweep,
@@ -162,6 +162,7 @@ impl Database {
                     || self.requeued.contains(&row.position)
             })
             .collect();
+        ready.retain(|row| ordered_key(row).is_none_or(|key| !page.skipped_keys.contains(key)));
         if page.newest {
             let newest = ready
                 .iter()

@@ -17,7 +17,7 @@ $$;
 
 CREATE FUNCTION {qualifier}modulith_read(
     listener TEXT, lanes BIGINT[], skip BIGINT[], per_lane BIGINT, bytes BIGINT, from_event BIGINT, only_key TEXT,
-    watermarks BIGINT[], skip_under_watermarks BIGINT[]
+    watermarks BIGINT[], skip_under_watermarks BIGINT[], skip_keys TEXT
 ) RETURNS TABLE (
     id BIGINT, event BIGINT, lane BIGINT, event_id UUID, kind TEXT, event_type TEXT, ordering_key TEXT,
     serialized_event TEXT, metadata TEXT, publication_date TIMESTAMPTZ, decided BOOLEAN, started BOOLEAN,
@@ -32,6 +32,7 @@ DECLARE
     -- Mostly no key is held up, and then no row needs a look-up of its own.
     any_held_up BOOLEAN;
     its_revision BIGINT;
+    skipped_keys TEXT[] := CASE WHEN skip_keys <> '[]' THEN ARRAY(SELECT json_array_elements_text(CAST(skip_keys AS json))) END;
 BEGIN
     SELECT (SELECT event FROM {qualifier}modulith_delivery WHERE listener_id = listener AND waits_for = 'KEY'
             ORDER BY ordering_key, event LIMIT 1) IS NOT NULL
@@ -45,42 +46,47 @@ BEGIN
     END IF;
 
     RETURN QUERY
-    SELECT id, event, lane, event_id, kind, event_type, event_key, serialized_event, metadata, publication_date,
-        decided, started, completion_attempts, failures, crashes, ordering_key IS NOT NULL,
-        coalesce(CASE WHEN any_held_up AND ordering_key IS NOT NULL THEN (
+    WITH front AS MATERIALIZED (
+        SELECT front.* FROM (
+            SELECT wanted, watermarks[wanted + 1] AS watermark, least(watermarks[wanted + 1] + 1, (
+                SELECT event FROM {qualifier}modulith_delivery
+                WHERE listener_id = listener AND lane = wanted AND waits_for IS NULL AND requeued
+                ORDER BY event + 0 LIMIT 1
+            )) AS first_event
+            FROM unnest(lanes) AS wanted OFFSET 0
+        ) AS starts, LATERAL (
+            SELECT id, event, lane, event_id, ordering_key, decided, status = 'PROCESSING' AS started,
+                completion_attempts, failures, crashes
+            FROM {qualifier}modulith_delivery
+            WHERE listener_id = listener AND waits_for IS NULL
+                AND lane BETWEEN wanted AND wanted AND event >= first_event AND event + 0 >= from_event
+                AND (ordering_key = ANY (skipped_keys)) IS NOT TRUE
+                AND event NOT IN (SELECT unnest(skip))
+                AND (event > watermark OR event NOT IN (SELECT unnest(skip_under_watermarks)))
+                AND (only_key IS NULL OR ordering_key = only_key)
+            ORDER BY lane, event LIMIT per_lane
+        ) AS front
+    ), held_up AS MATERIALIZED (
+        -- Once for each key, since a look-up steps over all that an old snapshot keeps of the key.
+        SELECT jsonb_object_agg(key, ARRAY[(
             SELECT event FROM {qualifier}modulith_delivery WHERE listener_id = listener
             AND ordering_key IS NOT NULL AND waits_for IN ('TIME', 'OPERATOR')
-            AND ordering_key BETWEEN page.ordering_key AND page.ordering_key ORDER BY ordering_key, event LIMIT 1
-        ) END, 0),
-        coalesce(CASE WHEN any_held_up AND ordering_key IS NOT NULL THEN (
+            AND ordering_key BETWEEN key AND key ORDER BY ordering_key, event LIMIT 1
+        ), (
             SELECT event FROM {qualifier}modulith_delivery WHERE listener_id = listener AND waits_for = 'KEY'
-            AND ordering_key BETWEEN page.ordering_key AND page.ordering_key ORDER BY ordering_key, event LIMIT 1
-        ) END, 0),
+            AND ordering_key BETWEEN key AND key ORDER BY ordering_key, event LIMIT 1
+        )]) AS firsts
+        FROM (SELECT DISTINCT ordering_key AS key FROM front WHERE any_held_up AND ordering_key IS NOT NULL) AS keys
+    )
+    SELECT id, event, lane, event_id, kind, event_type, event_key, serialized_event, metadata, publication_date,
+        decided, started, completion_attempts, failures, crashes, ordering_key IS NOT NULL,
+        coalesce(CASE WHEN any_held_up THEN CAST((SELECT firsts FROM held_up) -> ordering_key ->> 0 AS BIGINT) END, 0),
+        coalesce(CASE WHEN any_held_up THEN CAST((SELECT firsts FROM held_up) -> ordering_key ->> 1 AS BIGINT) END, 0),
         its_revision
     FROM (
         SELECT front.*, stored.*, sum(octet_length(serialized_event)) OVER (ORDER BY event ROWS UNBOUNDED PRECEDING)
             - octet_length(serialized_event) AS bytes_before
-        FROM (
-            SELECT front.* FROM (
-                SELECT wanted, watermarks[wanted + 1] AS watermark, least(watermarks[wanted + 1] + 1, (
-                    SELECT event FROM {qualifier}modulith_delivery
-                    WHERE listener_id = listener AND lane = wanted AND waits_for IS NULL AND requeued
-                    ORDER BY event + 0 LIMIT 1
-                )) AS first_event
-                FROM unnest(lanes) AS wanted OFFSET 0
-            ) AS starts, LATERAL (
-                SELECT id, event, lane, event_id, ordering_key, decided, status = 'PROCESSING' AS started,
-                    completion_attempts, failures, crashes
-                FROM {qualifier}modulith_delivery
-                WHERE listener_id = listener AND waits_for IS NULL
-                    AND lane BETWEEN wanted AND wanted AND event >= first_event AND event + 0 >= from_event
-                    AND event NOT IN (SELECT unnest(skip))
-                    AND (event > watermark OR event NOT IN (SELECT unnest(skip_under_watermarks)))
-                    AND (only_key IS NULL OR ordering_key = only_key)
-                ORDER BY lane, event LIMIT per_lane
-            ) AS front
-            ORDER BY event OFFSET 0
-        ) AS front LEFT JOIN LATERAL (
+        FROM (SELECT * FROM front ORDER BY event OFFSET 0) AS front LEFT JOIN LATERAL (
             SELECT kind, event_type, ordering_key AS event_key, serialized_event, metadata, publication_date
             FROM {qualifier}modulith_event WHERE id = front.event OFFSET 0
         ) AS stored ON TRUE
