@@ -43,7 +43,7 @@ fn hung_key() -> Workload {
         .trial("paced, hung", keyed(500_000, paced()))
         .trial(
             "paced, once parked",
-            Spec { head_start: Duration::from_secs(25), ..keyed(500_000, paced()) },
+            Spec { head_start: Duration::from_secs(60), ..keyed(500_000, paced()) },
         )
         .target(Target::on("paced, once parked", Metric::P99).against(&["paced"]).is(AtMost(NEAR)))
         .target(rate("drain, hung").against(&["drain"]).is(AtLeast(0.8)))
