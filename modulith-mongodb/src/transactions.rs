@@ -22,6 +22,8 @@ use crate::link::{
 use crate::store::MongoStore;
 use crate::{Mongo, row};
 
+/// The other two come while a collection is renamed or dropped: `LockTimeout` and `SnapshotUnavailable`.
+const CONFLICTS: [i32; 3] = [WRITE_CONFLICT, 24, 246];
 const PAUSE_AFTER_CONFLICT: Duration = Duration::from_millis(20);
 /// A session holds no connection between its operations, so this only bounds the server's work.
 const HANDLER_TRANSACTIONS: usize = 32;
@@ -49,7 +51,9 @@ impl MongoStore {
                 let transaction = self.transaction().await?;
                 match work(transaction.clone()).await {
                     Ok(output) => return transaction.commit().await.map(|()| output),
-                    Err(error) if has_code(&error, WRITE_CONFLICT) => _ = transaction.abort().await,
+                    Err(error) if CONFLICTS.iter().any(|&code| has_code(&error, code)) => {
+                        _ = transaction.abort().await
+                    }
                     Err(error) => return Err(error),
                 }
                 tokio::time::sleep(PAUSE_AFTER_CONFLICT).await;

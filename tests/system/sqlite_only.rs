@@ -34,6 +34,24 @@ async fn it_runs_in_memory_on_one_connection_and_without_a_write_ahead_log() {
 }
 
 #[apply(scenario)]
+async fn a_cancelled_call_leaves_a_database_in_memory_whole() {
+    let options = SqlitePoolOptions::new().max_connections(1);
+    let pool = options.connect("sqlite::memory:").await.unwrap();
+    let builder = || Modulith::<Db>::builder(pool.clone());
+    builder().apply_migrations().await.unwrap();
+    let (operations, all) = (builder().operations().await.unwrap(), Filter::all());
+    for _ in 0..20 {
+        eventually("the connection to be idle", async || pool.num_idle() == 1).await;
+        tokio::select! {
+            biased;
+            _ = operations.count(&all) => {}
+            () = std::future::ready(()) => {}
+        }
+        assert_eq!(operations.count(&all).await.unwrap(), 0);
+    }
+}
+
+#[apply(scenario)]
 async fn a_backlog_of_transactional_handlers_does_not_lock_out_plain_writes() {
     let probe = Probe::new(async |_| {
         tokio::time::sleep(ms(50)).await;

@@ -11,8 +11,9 @@ use async_trait::async_trait;
 use modulith_core::store::{Completion, Hint, READ_ONLY, RowId};
 use modulith_core::{Config, Result};
 use presence::Presence;
+use sqlx::pool::PoolConnection;
 use sqlx::sqlite::SqliteRow;
-use sqlx::{AssertSqlSafe, Executor, Sqlite, SqlitePool};
+use sqlx::{AssertSqlSafe, Connection, Executor, Sqlite, SqlitePool};
 use turns::Turns;
 use uuid::Uuid;
 use values::run;
@@ -47,6 +48,15 @@ impl Backend for Sqlite {
             Tables::without_schema(config, <Self as sqlx::Database>::NAME)?,
             config,
         ))
+    }
+}
+
+impl SqliteDialect {
+    /// In a task of its own, since the pool closes a connection if the wait for it is cancelled at the
+    /// wrong moment. A database in memory would go with its last one.
+    async fn acquire(&self) -> Result<PoolConnection<Sqlite>> {
+        let acquired = tokio::spawn(self.pool.acquire()).await;
+        Ok(acquired.map_err(|error| modulith_core::Error::Database(error.into()))??)
     }
 }
 
@@ -86,19 +96,20 @@ impl Dialect for SqliteDialect {
     }
 
     async fn query(&self, _: Access, statement: Statement) -> Result<Vec<SqliteRow>> {
-        Ok(run(&mut *self.pool.acquire().await?, vec![statement]).await?.rows)
+        Ok(run(&mut *self.acquire().await?, vec![statement]).await?.rows)
     }
 
     async fn write(&self, _: Access, statements: Vec<Statement>) -> Result<Written<SqliteRow>> {
         let _turn = self.turns.take().await?;
-        let mut transaction = self.pool.begin_with(BEGIN).await?;
+        let mut connection = self.acquire().await?;
+        let mut transaction = connection.begin_with(BEGIN).await?;
         let written = run(&mut transaction, statements).await?;
         transaction.commit().await?;
         Ok(written)
     }
 
     async fn version(&self, tables: &Located) -> Result<usize> {
-        let mut connection = self.pool.acquire().await?;
+        let mut connection = self.acquire().await?;
         let facts = "SELECT file, EXISTS (SELECT 1 FROM sqlite_schema WHERE name = $1) \
                      FROM pragma_database_list WHERE name = 'main'";
         let facts = connection.fetch_one(sqlx::query(facts).bind(&tables.version)).await?;
@@ -116,7 +127,7 @@ impl Dialect for SqliteDialect {
                      file FROM pragma_query_only, pragma_max_page_count, \
                      pragma_page_count, pragma_freelist_count, pragma_page_size, pragma_database_list \
                      WHERE name = 'main'";
-        let facts = self.pool.fetch_one(facts).await?;
+        let facts = self.acquire().await?.fetch_one(facts).await?;
         // A database in memory has no file.
         let on_disk = fs4::available_space(facts.text(2)?).unwrap_or(u64::MAX);
         let faults = [
