@@ -12,12 +12,13 @@ WHERE id > {after} AND id <= {until} AND id > (SELECT revision FROM {qualifier}m
 
 -- A row shares the event of the first row that is identical to it. Messages and time events are not
 -- shared between listeners, and no listener may get two incomplete rows of one event.
+-- `IS TRUE` and `+ 0` keep every plan on the index of event ids.
 INSERT INTO {qualifier}modulith_moving (id, event)
 SELECT id, CASE
     WHEN completion_date IS NULL AND (
         SELECT count(*) FROM {qualifier}modulith_old_rows AS twin
         WHERE twin.event_id = own.event_id AND twin.id + 0 < own.id AND twin.event_type = own.event_type
-            AND twin.listener_id = own.listener_id AND (twin.completion_date IS NULL) IS TRUE
+            AND (twin.listener_id = own.listener_id AND twin.completion_date IS NULL) IS TRUE
     ) > 0 THEN id
     ELSE coalesce((
         SELECT min(twin.id + 0) FROM {qualifier}modulith_old_rows AS twin
