@@ -30,10 +30,8 @@ async fn a_released_build_holds_the_upgrade_up_while_it_runs_and_fails_if_it_wak
         migrate().await.unwrap();
         old.thaw();
         old.tell("go").await;
-        let is_document_store = Db::KIND == Kind::Mongo;
-        let error =
-            if is_document_store { "waits for the database" } else { "cannot renew the lease" };
-        old.until_it_says(error).await;
+        // Which error it logs next varies, since they share one limit of rate.
+        old.until_it_says("took this one for dead").await;
         old.tell("publish 1 1").await;
         eventually("its publishing to fail", async || old.has_failed()).await;
     }
