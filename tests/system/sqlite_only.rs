@@ -51,6 +51,28 @@ async fn a_cancelled_call_leaves_a_database_in_memory_whole() {
     }
 }
 
+mod hourly {
+    use super::*;
+    selectable!();
+
+    #[module_listener]
+    async fn count(_: modulith::time::HourPassed) {}
+}
+
+#[apply(scenario)]
+async fn a_start_does_not_wait_for_its_own_slow_handler() {
+    let (db, clock) = (Fixture::new().await, frozen_clock());
+    let probe = Probe::new(async |_| std::future::pending().await);
+    let builder = |module| db.builder(module, &probe).clock(clock.clone());
+    builder(hourly::MODULE).start().await.unwrap().shutdown().await.unwrap();
+    publish(&db.publisher(transactional::MODULE).await, [job(0)]).await;
+
+    // Catching up takes several writes, and the handler would get the lock between two of them.
+    clock.advance(3_000 * HOUR);
+    let _app = builder(hourly::MODULE).only_modules([transactional::MODULE]).start().await.unwrap();
+    probe.until_started(1).await;
+}
+
 #[apply(scenario)]
 async fn a_backlog_of_transactional_handlers_does_not_lock_out_plain_writes() {
     let probe = Probe::new(async |_| {

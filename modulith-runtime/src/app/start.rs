@@ -1,6 +1,7 @@
 //! From a builder to a running application.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::watch;
 use uuid::Uuid;
@@ -64,14 +65,21 @@ pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith
     let (targets, consumers) = plan.carry_out(&shared, Arc::new(states)).await?;
     // Another application may have started in the same moment.
     let admit = |members: &[_]| owner::check_members(members, &manifest);
-    let dispatcher =
-        Dispatcher::start(instance.clone(), manifest.clone(), admit, targets, consumers).await?;
-    registration::register(&instance, &operations, &manifest.listeners).await?;
+    let mut dispatcher = Dispatcher::join(instance.clone(), manifest.clone(), admit).await?;
+    // These write before any handler runs, since on SQLite they would have to wait for its end.
+    let written = async {
+        registration::register(&instance, &operations, &manifest.listeners).await?;
+        // A new listener's calendar begins before the application can move a test's clock.
+        shared.lifecycle.publish_time_events().await
+    };
+    if let Err(error) = written.await {
+        _ = dispatcher.stop(Duration::ZERO).await;
+        return Err(error);
+    }
+    dispatcher.deliver(targets, consumers);
     tracing::info!(?role, listeners = ?manifest.listeners.keys(), "started");
     let _keeps_running = Arc::new(shared.lifecycle.supervise(dispatcher, manifest.listeners));
     let holder = Holder::Application { _keeps_running };
-    // A new listener's calendar begins before the application can move a test's clock.
-    shared.lifecycle.publish_time_events().await?;
     Ok(Modulith { shared, holder, metadata: Arc::default() })
 }
 

@@ -37,19 +37,32 @@ pub(crate) struct Dispatcher {
 }
 
 impl Dispatcher {
-    /// Joins the other instances and begins to deliver. `listeners` must be those of the notifier.
-    pub async fn start(
+    /// Joins the other instances, and keeps the lease.
+    pub async fn join(
         instance: Arc<Instance>,
         manifest: Manifest,
         admit: impl Fn(&[Member]) -> Result<()>,
-        listeners: Vec<(Arc<str>, Box<dyn Target>, RetryPolicy)>,
-        subscriptions: Vec<Consumer>,
     ) -> Result<Self> {
         let stopping = CancellationToken::new();
         let coordinator =
             Coordinator::join(instance.clone(), manifest, admit, stopping.clone()).await?;
+        let mut helpers = JoinSet::new();
+        helpers.spawn(coordinator.run());
+        helpers.spawn(supervised(instance.clone(), "sending hints", notifier::send_hints));
+        helpers.spawn(supervised(instance.clone(), "looking for commits", notifier::remind));
+        helpers.spawn(supervised(instance.clone(), "checking connections", check_connections));
+        let (fetch_loops, consumers, pulling, pushed) = Default::default();
+        Ok(Self { instance, fetch_loops, helpers, stopping, consumers, pulling, pushed })
+    }
+
+    /// Begins to deliver. `listeners` must be those of the notifier.
+    pub fn deliver(
+        &mut self,
+        listeners: Vec<(Arc<str>, Box<dyn Target>, RetryPolicy)>,
+        subscriptions: Vec<Consumer>,
+    ) {
+        let Self { instance, fetch_loops, helpers, consumers, pulling, pushed, .. } = self;
         let (isolation, pacer) = (Arc::new(Isolation::default()), Pacer::new());
-        let mut fetch_loops = JoinSet::new();
         for (id, target, retry) in listeners {
             if let Some(state) = instance.notifier.state(&id) {
                 let runner = Runner {
@@ -64,21 +77,17 @@ impl Dispatcher {
                 fetch_loops.spawn(fetch_loop::run(Arc::new(runner)));
             }
         }
-        let mut helpers = JoinSet::new();
-        helpers.spawn(coordinator.run());
-        helpers.spawn(supervised(instance.clone(), "sending hints", notifier::send_hints));
-        helpers.spawn(supervised(instance.clone(), "looking for commits", notifier::remind));
-        helpers.spawn(supervised(instance.clone(), "checking connections", check_connections));
         if !fetch_loops.is_empty() {
             helpers.spawn(supervised(instance.clone(), "receiving hints", notifier::receive_hints));
             helpers.spawn(supervised(instance.clone(), "polling", poller::run));
             helpers.spawn(supervised(instance.clone(), "releasing delayed events", delays::run));
         }
-        let (mut consumers, pulling, pushed) =
-            (JoinSet::new(), Ending::default(), Ending::default());
         for consumer in subscriptions {
-            let ending =
-                if consumer.source.redelivery() == Redelivery::Pushed { &pushed } else { &pulling };
+            let ending = if consumer.source.redelivery() == Redelivery::Pushed {
+                &*pushed
+            } else {
+                &*pulling
+            };
             consumers.spawn(consumer.run(
                 instance.clone(),
                 pacer.sibling(),
@@ -86,7 +95,6 @@ impl Dispatcher {
                 ending.clone(),
             ));
         }
-        Ok(Self { instance, fetch_loops, helpers, stopping, consumers, pulling, pushed })
     }
 
     /// Starts nothing more, lets runs finish for `grace`, records their outcomes, and leaves.
