@@ -16,7 +16,7 @@ use tokio::task::JoinSet;
 
 use crate::shared::in_time;
 
-const PAUSE: Duration = Duration::from_secs(1);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// One connection's consumer.
 #[async_trait]
@@ -62,15 +62,18 @@ impl Feed {
                     let mut link = link?;
                     trouble.recovered();
                     let result = relay(&mut link, &sender).await;
-                    _ = tokio::time::timeout(PAUSE, link.close()).await;
+                    _ = tokio::time::timeout(CLOSE_TIMEOUT, link.close()).await;
                     result
                 };
                 let result = AssertUnwindSafe(connection).catch_unwind().await;
                 let result = result.unwrap_or_else(|_| Err("the client has panicked".into()));
                 drop(tried.take());
                 if let Err(error) = result {
-                    trouble.report(&error);
-                    _ = tokio::time::timeout(PAUSE, sender.closed()).await;
+                    tokio::select! {
+                        biased;
+                        () = trouble.back_off(&error) => {}
+                        () = sender.closed() => {}
+                    }
                 }
             }
         });

@@ -25,8 +25,8 @@ const LONGEST_LEASE: Duration = Duration::from_secs(12 * 3600);
 const LEASE_EXTENSION: Duration = Duration::from_secs(30);
 /// The client does not notice a connection that has died in silence, so a quiet one is replaced.
 const LONGEST_QUIET: Duration = Duration::from_secs(120);
-const FIRST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// Between a stream that has ended without an error and the next.
+const PAUSE: Duration = Duration::from_millis(100);
 
 pub(crate) struct Pull {
     pubsub: PubSub,
@@ -93,21 +93,17 @@ impl Pull {
 #[async_trait]
 impl Source for Pull {
     async fn next(&mut self) -> (Incoming, Box<dyn Receipt>) {
-        let mut pause = FIRST_PAUSE;
         loop {
-            match self.receive().await {
-                Ok(Some((message, handler))) => {
-                    self.trouble.recovered();
-                    return (incoming(message, &handler), Box::new(Lease(handler)));
-                }
-                Ok(None) => pause = FIRST_PAUSE,
-                Err(error) => {
-                    self.trouble.report(&error);
-                    pause = (pause * 4).min(LONGEST_PAUSE);
-                }
+            let received = self.receive().await;
+            if let Ok(Some((message, handler))) = received {
+                self.trouble.recovered();
+                return (incoming(message, &handler), Box::new(Lease(handler)));
             }
             self.retire_stream();
-            tokio::time::sleep(pause).await;
+            match received.err() {
+                Some(error) => self.trouble.back_off(&error).await,
+                None => tokio::time::sleep(PAUSE).await,
+            }
         }
     }
 
