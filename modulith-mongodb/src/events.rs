@@ -1,11 +1,11 @@
-//! The commands on events, and on who hears them.
+//! The commands on events.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use modulith_runtime::store::{
-    BackfillStep, Detail, EventQuery, Events, Interests, SUMMARY_CHARS, StoredEvent,
+    BackfillStep, Detail, EventQuery, Events, SUMMARY_CHARS, StoredEvent,
 };
 use modulith_runtime::{Error, Result};
 use mongodb::bson::{Bson, Document, doc};
@@ -65,13 +65,6 @@ impl Link {
         let pipeline = vec![doc! { "$match": condition }, doc! { "$project": { "event": 1 } }];
         let rows = self.query::<Stored>(collection, Some("position"), pipeline).await?;
         Ok(rows.iter().map(|row| row.event).collect())
-    }
-
-    async fn state(&self, name: &str) -> Result<Document> {
-        let state = self.find(STATE, doc! { "_id": name }).await?.pop();
-        state.ok_or_else(|| {
-            Error::Database(format!("`{}` has no `{name}`", self.name(STATE)).into())
-        })
     }
 
     async fn running_transactions(&self) -> Result<HashSet<String>> {
@@ -215,23 +208,6 @@ impl Events for MongoStore {
             Ok(history + link.delete(EVENT, among(&unused, doc! { "due_date": null })).await?)
         })
         .await
-    }
-
-    async fn is_history_purged(&self) -> Result<bool> {
-        Ok(number(self.link.state("purged").await?.get("revision")) != 0)
-    }
-
-    async fn interests(&self) -> Result<Interests> {
-        Interests::parse(self.link.state("interests").await?.get_str("value").unwrap_or_default())
-    }
-
-    async fn swap_interests(&self, from: i64, to: &Interests) -> Result<bool> {
-        let swap = doc! { "$set": { "revision": to.revision, "value": to.to_json() } };
-        Ok(self
-            .link
-            .update(STATE, vec![update(doc! { "_id": "interests", "revision": from }, swap)])
-            .await?
-            == 1)
     }
 
     /// A transaction that has read the interests is known to the server.

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use modulith_runtime::Result;
-use modulith_runtime::store::{Failure, Forget, Inbox, InboxRecords, Lane, NewEvent, Seen};
+use modulith_runtime::store::{Abandoned, Forget, Inbox, InboxRecords, Lane, Seen};
 use mongodb::bson::{Document, doc};
 
 use crate::link::{DELIVERY, EVENT, INBOX, LISTENER, date, limit, upsert};
@@ -42,27 +42,25 @@ impl Inbox for MongoStore {
         Ok(seen)
     }
 
-    async fn remember(&self, records: &InboxRecords) -> Result<()> {
-        self.link.update(INBOX, remembering(records)).await.map(drop)
-    }
-
-    async fn abandon(
+    async fn remember(
         &self,
-        message: &NewEvent,
-        failure: &Failure,
-        once: &InboxRecords,
+        records: &InboxRecords,
+        abandoned: Option<Abandoned<'_>>,
     ) -> Result<()> {
+        let Some(Abandoned { message, reason, attempts }) = abandoned else {
+            return self.link.update(INBOX, remembering(records)).await.map(drop);
+        };
         let [position, id] = self.ids.draw(&self.link, 1, 1).await?;
-        let (event, attempts) = (row::event(position, message), i64::from(failure.attempts));
+        let (event, attempts) = (row::event(position, message), i64::from(attempts));
         let mut row =
-            row::delivery(id, &event, &once.listener, Lane::of(None, message.event_id), false);
+            row::delivery(id, &event, &records.listener, Lane::of(None, message.event_id), false);
         row.extend(doc! {
-            "status": "ABANDONED", "queue": "OPERATOR", "last_error": &failure.reason, "completion_attempts": attempts, "failures": attempts,
+            "status": "ABANDONED", "queue": "OPERATOR", "last_error": reason, "completion_attempts": attempts, "failures": attempts,
         });
         let transaction = self.transaction().await?;
-        let ids = Vec::from_iter(once.messages.iter().map(|(key, _)| identity(once, key)));
+        let ids = Vec::from_iter(records.messages.iter().map(|(key, _)| identity(records, key)));
         if transaction.find::<Document>(INBOX, doc! { "_id": { "$in": ids } }).await?.is_empty() {
-            transaction.update(INBOX, remembering(once)).await?;
+            transaction.update(INBOX, remembering(records)).await?;
             transaction.insert(EVENT, vec![event]).await?;
             transaction.insert(DELIVERY, vec![row]).await?;
         }

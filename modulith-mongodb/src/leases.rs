@@ -1,19 +1,19 @@
-//! Instances, listeners and lanes. A listener's lanes are one document, which is swapped whole.
+//! The commands on instances and listeners.
 
 use std::collections::HashSet;
 use std::sync::{MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use modulith_runtime::store::{Claim, Lane, Lanes, Leases, Manifest, Member, Profile};
+use modulith_runtime::store::{Departure, Leases, Manifest, Member, Profile};
 use modulith_runtime::{Error, Result};
 use mongodb::ClientSession;
-use mongodb::bson::{self, Bson, Document, doc};
+use mongodb::bson::{self, Document, doc};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
-use crate::link::{INSTANCE, LANE, LISTENER, binary, update, upsert, uuid};
+use crate::link::{INSTANCE, LISTENER, binary, update, upsert, uuid};
 use crate::store::{MongoStore, Sessions};
 
 /// The driver uses its sessions again, so an instance has few.
@@ -40,14 +40,6 @@ struct Instance {
     manifest: String,
 }
 
-/// Each lane's owner. A free lane has none, and that of an instance that died has the nil id.
-#[derive(Deserialize)]
-pub(crate) struct Owners {
-    #[serde(rename = "_id")]
-    pub listener: String,
-    pub owners: Vec<Option<bson::Uuid>>,
-}
-
 pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
     serde_json::from_str(json).map_err(|error| Error::Database(error.into()))
 }
@@ -59,16 +51,6 @@ fn text(value: impl serde::Serialize) -> Document {
 /// On the server's clock.
 fn lease_end(lease: Duration) -> Document {
     doc! { "$add": ["$$NOW", lease.as_millis() as i64] }
-}
-
-/// Gives the lanes that `owner` has to `heir`.
-fn pass_on(owner: Uuid, heir: Option<Uuid>) -> Document {
-    let mut statement = update(
-        doc! { "owners": binary(owner) },
-        doc! { "$set": { "owners.$[own]": heir.map(binary) } },
-    );
-    statement.insert("arrayFilters", vec![doc! { "own": binary(owner) }]);
-    statement
 }
 
 impl MongoStore {
@@ -102,13 +84,6 @@ impl MongoStore {
         };
         all.into_iter().map(member).collect()
     }
-
-    async fn owners_of(&self, wanted: &[(&str, Lanes)]) -> Result<Vec<Owners>> {
-        let listeners = Vec::from_iter(
-            wanted.iter().filter(|(_, lanes)| !lanes.is_empty()).map(|(listener, _)| *listener),
-        );
-        self.link.find(LANE, doc! { "_id": { "$in": listeners } }).await
-    }
 }
 
 #[async_trait]
@@ -128,13 +103,6 @@ impl Leases for MongoStore {
             upsert(doc! { "_id": listener }, vec![doc! { "$set": fields }])
         };
         self.link.update(LISTENER, manifest.listeners.iter().map(register).collect()).await?;
-        let free = |listener| {
-            upsert(
-                doc! { "_id": listener },
-                doc! { "$setOnInsert": { "owners": vec![Bson::Null; Lane::COUNT] } },
-            )
-        };
-        self.link.update(LANE, manifest.listeners.keys().map(free).collect()).await?;
         let enroll = doc! { "$set": { "lease_end": lease_end(lease), "leaving": false, "manifest": text(manifest) } };
         self.link.update(INSTANCE, vec![upsert(doc! { "_id": id }, vec![enroll])]).await?;
         *self.sessions() = Sessions { instance: Some(instance), announced: HashSet::new() };
@@ -154,12 +122,16 @@ impl Leases for MongoStore {
         self.members_in(INSTANCE).await
     }
 
-    async fn evict(&self, instance: Uuid) -> Result<()> {
-        let dead = doc! { "_id": binary(instance), "$expr": { "$lte": ["$lease_end", "$$NOW"] } };
-        let remove = doc! { "findAndModify": self.link.name(INSTANCE), "query": dead, "remove": true, "writeConcern": { "w": "majority" } };
+    async fn remove(&self, instance: Uuid, departure: Departure) -> Result<()> {
+        let mut gone = doc! { "_id": binary(instance) };
+        if departure == Departure::Left {
+            // The driver gives its sessions to the application again, so they must not be ended.
+            return self.link.delete(INSTANCE, gone).await.map(drop);
+        }
+        gone.insert("$expr", doc! { "$lte": ["$lease_end", "$$NOW"] });
+        let remove = doc! { "findAndModify": self.link.name(INSTANCE), "query": gone, "remove": true, "writeConcern": { "w": "majority" } };
         let answer = self.link.command(remove).await?;
         let Ok(removed) = answer.get_document("value") else { return Ok(()) };
-        self.link.update(LANE, vec![pass_on(instance, Some(Uuid::nil()))]).await?;
         // An empty list would end all of this user's sessions.
         if let Some(sessions) =
             removed.get_array("sessions").ok().filter(|sessions| !sessions.is_empty())
@@ -167,62 +139,5 @@ impl Leases for MongoStore {
             self.link.command(doc! { "killSessions": sessions }).await?;
         }
         Ok(())
-    }
-
-    async fn claim(&self, instance: Uuid, wanted: &[(&str, Lanes)]) -> Result<Vec<Claim>> {
-        // In this order: whoever owns a lane had joined before.
-        let (before, members) = (self.owners_of(wanted).await?, self.members().await?);
-        let is_taken = |owner| {
-            uuid(owner) != instance && members.iter().any(|member| member.id == uuid(owner))
-        };
-        let (mut claims, mut swaps) = (Vec::new(), Vec::new());
-        for Owners { listener, owners } in before {
-            let asked = wanted.iter().find(|it| it.0 == listener).map_or(Lanes::NONE, |it| it.1);
-            let owner = |lane: &Lane| owners.get(lane.index()).copied().flatten();
-            let lanes: Lanes =
-                asked.iter().filter(|lane| !owner(lane).is_some_and(is_taken)).collect();
-            let after = Lanes::ALL.iter().map(|lane| {
-                if lanes.contains(lane) { Some(binary(instance)) } else { owner(&lane) }
-            });
-            swaps.push(update(
-                doc! { "_id": &listener, "owners": &owners },
-                doc! { "$set": { "owners": Vec::from_iter(after) } },
-            ));
-            claims.push(Claim {
-                inherited: lanes.iter().filter(|lane| owner(lane).is_some()).collect(),
-                listener,
-                lanes,
-            });
-        }
-        self.link.update(LANE, swaps).await?;
-        let after = self.owners_of(wanted).await?;
-        claims.retain(|Claim { listener, lanes, .. }| {
-            let are_ours = |it: &Owners| {
-                lanes
-                    .iter()
-                    .all(|lane| it.owners.get(lane.index()) == Some(&Some(binary(instance))))
-            };
-            !lanes.is_empty() && after.iter().any(|it| it.listener == *listener && are_ours(it))
-        });
-        Ok(claims)
-    }
-
-    async fn release(&self, instance: Uuid, lanes: &[(&str, Lanes)]) -> Result<()> {
-        let free = |&(listener, lanes): &(&str, Lanes)| {
-            let given_up = Vec::from_iter(lanes.iter().map(|lane| lane.index() as i32));
-            let owner = doc! { "$arrayElemAt": ["$owners", "$$this"] };
-            let is_given_up = doc! { "$and": [{ "$in": ["$$this", given_up] }, { "$eq": [&owner, binary(instance)] }] };
-            let owners = doc! { "$map": { "input": { "$range": [0, Lane::COUNT as i32] }, "in": { "$cond": [is_given_up, null, owner] } } };
-            update(doc! { "_id": listener }, vec![doc! { "$set": { "owners": owners } }])
-        };
-        self.link
-            .update(LANE, lanes.iter().filter(|(_, lanes)| !lanes.is_empty()).map(free).collect())
-            .await
-            .map(drop)
-    }
-
-    async fn leave(&self, instance: Uuid) -> Result<()> {
-        self.link.update(LANE, vec![pass_on(instance, None)]).await?;
-        self.link.delete(INSTANCE, doc! { "_id": binary(instance) }).await.map(drop)
     }
 }

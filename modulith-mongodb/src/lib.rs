@@ -1,6 +1,7 @@
 //! Stores events in MongoDB, in the application's own session. It needs a replica set of version 6
 //! or later; one node will do.
 
+mod documents;
 mod events;
 mod format_1;
 mod ids;

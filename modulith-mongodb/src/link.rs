@@ -24,7 +24,6 @@ pub(crate) const STATE: &str = "modulith_state";
 pub(crate) const INBOX: &str = "modulith_inbox";
 pub(crate) const LISTENER: &str = "modulith_listener";
 pub(crate) const INSTANCE: &str = "modulith_member";
-pub(crate) const LANE: &str = "modulith_lease";
 pub(crate) const SAMPLE: &str = "modulith_sample";
 pub(crate) const SEQUENCE: &str = "modulith_sequence";
 pub(crate) const VERSION: &str = "modulith_version";

@@ -1,11 +1,12 @@
 //! The dispatcher's writes.
 
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use async_trait::async_trait;
 use modulith_runtime::store::{
-    Completion, Failure, Lane, Lanes, Outcomes, Page, PollStatus, Promoted, Queue, Retry, Row,
-    RowId, Snapshot, Sweep,
+    Completion, Failure, Lane, Lanes, Page, ParkedKey, PollStatus, Promoted, Queue, Retry, Row,
+    RowId, Snapshot, Transition,
 };
 use modulith_runtime::{CompletionMode, Result};
 use mongodb::bson::{Document, doc};
@@ -49,6 +50,24 @@ fn fail(failure: &Failure, now: SystemTime) -> Document {
         among_rows(&[failure.row], doc! {}),
         doc! { "$set": fields, "$min": { "first_failure_date": date(now) } },
     )
+}
+
+fn unstart(rows: &[RowId]) -> Document {
+    let before = doc! { "$cond": [
+        { "$or": ["$failures", "$crashes"] }, "FAILED", { "$cond": ["$last_resubmission_date", "RESUBMITTED", "PUBLISHED"] },
+    ] };
+    let unmark = doc! { "$set": { "status": before, "completion_attempts": { "$add": ["$completion_attempts", -1] } } };
+    update(among_rows(rows, doc! { "status": "PROCESSING" }), vec![unmark])
+}
+
+fn reset_misdated(listener: &str, latest: SystemTime, now: SystemTime) -> Document {
+    let misdated = doc! { "listener_id": listener, "status": "FAILED", "queue": "TIME", "processing_date": { "$gt": date(latest) } };
+    let mut reset = update(
+        misdated,
+        doc! { "$set": { "next_attempt_date": date(now), "processing_date": date(now) } },
+    );
+    reset.insert("hint", "failed");
+    reset
 }
 
 impl Link {
@@ -95,6 +114,34 @@ impl MongoStore {
         self.link.update(DELIVERY, statements).await.map(drop)
     }
 
+    async fn mark_started(&self, rows: &[RowId], now: SystemTime) -> Result<()> {
+        let mark = doc! { "$set": { "status": "PROCESSING", "processing_date": date(now) }, "$inc": { "completion_attempts": 1 } };
+        let unmarked =
+            among_rows(rows, doc! { "queue": "READY", "status": { "$ne": "PROCESSING" } });
+        // Outside a transaction this would wait for a handler that has written the row, and hold a
+        // connection that the handler needs in order to commit.
+        let transaction = self.transaction().await?;
+        transaction.update(DELIVERY, vec![update(unmarked, mark)]).await?;
+        transaction.commit().await
+    }
+
+    async fn unpark(
+        &self,
+        listener: &str,
+        keys: &[Arc<str>],
+        rows: usize,
+    ) -> Result<Vec<Document>> {
+        let mut statements = Vec::new();
+        for key in keys {
+            let first = self.front("KEY", listener, doc! { "ordering_key": &**key }, rows).await?;
+            statements.push(update(
+                among(&ids(&first), doc! { "queue": "KEY" }),
+                doc! { "$set": { "queue": "READY" } },
+            ));
+        }
+        Ok(statements)
+    }
+
     /// The first rows of a queue that meet `condition`, in the order of its index.
     pub(crate) async fn front(
         &self,
@@ -120,27 +167,32 @@ impl Queue for MongoStore {
         self.link.snapshot().await?.read(listener, page).await
     }
 
-    async fn record(&self, listener: &str, outcomes: &Outcomes, now: SystemTime) -> Result<()> {
-        let park = update(
-            among_rows(&outcomes.parked, doc! { "queue": "READY" }),
-            doc! { "$set": { "queue": "KEY" } },
-        );
-        let park = (!outcomes.parked.is_empty()).then_some(park);
-        self.change_rows(
-            outcomes.failed.iter().map(|failure| fail(failure, now)).chain(park).collect(),
-        )
-        .await?;
-        let mut unpark = Vec::new();
-        for key in &outcomes.unparked {
-            let first = self
-                .front("KEY", listener, doc! { "ordering_key": &**key }, outcomes.unpark_rows)
-                .await?;
-            unpark.push(update(
-                among(&ids(&first), doc! { "queue": "KEY" }),
-                doc! { "$set": { "queue": "READY" } },
-            ));
+    async fn apply(
+        &self,
+        listener: &str,
+        transitions: &[Transition<'_>],
+        now: SystemTime,
+    ) -> Result<()> {
+        for &transition in transitions {
+            let statements = match transition {
+                Transition::Start(rows) => {
+                    self.mark_started(rows, now).await?;
+                    continue;
+                }
+                Transition::Unstart(rows) => vec![unstart(rows)],
+                Transition::Fail(failures) => failures.iter().map(|it| fail(it, now)).collect(),
+                Transition::Park(rows) => {
+                    vec![update(
+                        among_rows(rows, doc! { "queue": "READY" }),
+                        doc! { "$set": { "queue": "KEY" } },
+                    )]
+                }
+                Transition::Unpark { keys, rows } => self.unpark(listener, keys, rows).await?,
+                Transition::ResetMisdated(latest) => vec![reset_misdated(listener, latest, now)],
+            };
+            self.change_rows(statements).await?;
         }
-        self.change_rows(unpark).await
+        Ok(())
     }
 
     async fn complete(&self, rows: &[RowId], completion: Completion<'_>) -> Result<u64> {
@@ -148,44 +200,6 @@ impl Queue for MongoStore {
             CompletionMode::Delete => self.link.complete(rows, completion).await,
             _ => self.atomically(|link| async move { link.complete(rows, completion).await }).await,
         }
-    }
-
-    async fn mark_started(&self, rows: &[RowId], now: SystemTime) -> Result<()> {
-        let mark = doc! { "$set": { "status": "PROCESSING", "processing_date": date(now) }, "$inc": { "completion_attempts": 1 } };
-        let unmarked =
-            among_rows(rows, doc! { "queue": "READY", "status": { "$ne": "PROCESSING" } });
-        // Outside a transaction this would wait for a handler that has written the row, and hold a
-        // connection that the handler needs in order to commit.
-        let transaction = self.transaction().await?;
-        transaction.update(DELIVERY, vec![update(unmarked, mark)]).await?;
-        transaction.commit().await
-    }
-
-    async fn unmark_started(&self, rows: &[RowId]) -> Result<()> {
-        let before = doc! { "$cond": [
-            { "$or": ["$failures", "$crashes"] }, "FAILED", { "$cond": ["$last_resubmission_date", "RESUBMITTED", "PUBLISHED"] },
-        ] };
-        let unmark = doc! { "$set": { "status": before, "completion_attempts": { "$add": ["$completion_attempts", -1] } } };
-        self.change_rows(vec![update(
-            among_rows(rows, doc! { "status": "PROCESSING" }),
-            vec![unmark],
-        )])
-        .await
-    }
-
-    async fn reset_misdated(
-        &self,
-        listener: &str,
-        latest: SystemTime,
-        now: SystemTime,
-    ) -> Result<()> {
-        let misdated = doc! { "listener_id": listener, "status": "FAILED", "queue": "TIME", "processing_date": { "$gt": date(latest) } };
-        let mut reset = update(
-            misdated,
-            doc! { "$set": { "next_attempt_date": date(now), "processing_date": date(now) } },
-        );
-        reset.insert("hint", "failed");
-        self.change_rows(vec![reset]).await
     }
 
     async fn promote(
@@ -213,8 +227,13 @@ impl Queue for MongoStore {
         })
     }
 
-    async fn sweep(&self, listener: &str, after: Option<&str>, keys: usize) -> Result<Sweep> {
-        self.link.snapshot().await?.sweep(listener, after, keys).await
+    async fn parked_keys(
+        &self,
+        listener: &str,
+        after: Option<&str>,
+        keys: usize,
+    ) -> Result<Vec<ParkedKey>> {
+        self.link.snapshot().await?.parked_keys(listener, after, keys).await
     }
 
     async fn poll(&self, listeners: &[&str]) -> Result<Vec<PollStatus>> {

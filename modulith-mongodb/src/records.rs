@@ -6,16 +6,13 @@ use std::time::SystemTime;
 use async_trait::async_trait;
 use modulith_runtime::Result;
 use modulith_runtime::operations::{Publication, Status};
-use modulith_runtime::store::{
-    Change, Detail, Lane, Lanes, ListenerRecord, Listing, Records, Selection,
-};
+use modulith_runtime::store::{Change, Detail, ListenerRecord, Listing, Records, Selection};
 use mongodb::bson::{Bson, Document, doc};
-use uuid::Uuid;
 
 use crate::events::cut;
-use crate::leases::{Known, Owners, parse};
+use crate::leases::{Known, parse};
 use crate::link::{
-    COMPLETION, DELIVERY, EVENT, LANE, LISTENER, Link, binary, date, limit, number, update, uuid,
+    COMPLETION, DELIVERY, EVENT, LISTENER, Link, binary, date, limit, number, update,
 };
 use crate::queue::among;
 use crate::row::Stored;
@@ -167,18 +164,6 @@ impl Records for MongoStore {
             );
         }
         Ok(listeners.into_values().collect())
-    }
-
-    async fn owners(&self) -> Result<Vec<(Uuid, String, Lanes)>> {
-        let mut owned = BTreeMap::<_, Lanes>::new();
-        for Owners { listener, owners } in self.link.find(LANE, doc! {}).await? {
-            for (lane, owner) in (0..).zip(owners) {
-                if let Some(owner) = owner.map(uuid).filter(|owner| !owner.is_nil()) {
-                    *owned.entry((owner, listener.clone())).or_default() |= Lane::new(lane);
-                }
-            }
-        }
-        Ok(owned.into_iter().map(|((owner, listener), lanes)| (owner, listener, lanes)).collect())
     }
 
     async fn set_paused(&self, listener: &str, paused: bool) -> Result<()> {

@@ -12,7 +12,7 @@ use crate::store::MongoStore;
 
 #[async_trait]
 impl Samples for MongoStore {
-    async fn add_samples(&self, samples: &[(&str, Sample)]) -> Result<()> {
+    async fn add_samples(&self, samples: &[(&str, Sample)], oldest: i64) -> Result<()> {
         let add =
             |&(listener, Sample { minute, handled, failed, backlog, lag_ms }): &(&str, Sample)| {
                 let change = doc! {
@@ -21,7 +21,8 @@ impl Samples for MongoStore {
                 };
                 upsert(doc! { "_id": { "minute": minute, "listener_id": listener } }, change)
             };
-        self.link.update(SAMPLE, samples.iter().map(add).collect()).await.map(drop)
+        self.link.update(SAMPLE, samples.iter().map(add).collect()).await?;
+        self.link.delete(SAMPLE, doc! { "_id.minute": { "$lt": oldest } }).await.map(drop)
     }
 
     async fn samples(
@@ -55,9 +56,5 @@ impl Samples for MongoStore {
             Sample { minute: minute as i64, handled, failed, backlog, lag_ms }
         };
         Ok(self.link.query(SAMPLE, None, pipeline).await?.into_iter().map(sample).collect())
-    }
-
-    async fn forget_samples(&self, minute: i64) -> Result<()> {
-        self.link.delete(SAMPLE, doc! { "_id.minute": { "$lt": minute } }).await.map(drop)
     }
 }

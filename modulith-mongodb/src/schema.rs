@@ -59,7 +59,7 @@ impl MongoStore {
             // Only to create the collection, which a transaction had better not do.
             (LISTENER, vec![doc! { "name": "_id_", "key": { "_id": 1 } }]),
         ];
-        let states = ["interests", "purged", "lock"].map(|name| {
+        let states = ["interests", "owners", "purged", "lock"].map(|name| {
             upsert(doc! { "_id": name }, doc! { "$setOnInsert": { "revision": 0, "value": "{}" } })
         });
         let indexes = indexes

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use modulith_runtime::store::{
-    Begin, Commit, Completion, Epoch, Fate, HandlerRun, InboxRecords, InterestCache, Interests,
-    NewEvent, Permit, RowId, Transactions, with_timeout,
+    Begin, Capabilities, Commit, Fate, Finish, HandlerRun, InboxRecords, InterestCache, Interests,
+    NewEvent, Permit, Transactions, with_timeout,
 };
 use modulith_runtime::{Error, RejectionKind, Result};
 use mongodb::ClientSession;
@@ -92,8 +92,12 @@ impl Transactions<Mongo> for MongoStore {
     type Connection = ClientSession;
     type Transaction = ClientSession;
 
-    fn handler_transactions(&self) -> usize {
-        HANDLER_TRANSACTIONS
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            handler_transactions: HANDLER_TRANSACTIONS,
+            has_one_writer: false,
+            uses_snapshots: true,
+        }
     }
 
     async fn begin(&self, begin: Begin) -> Result<(ClientSession, Option<Permit>)> {
@@ -176,17 +180,14 @@ impl Transactions<Mongo> for MongoStore {
         }
     }
 
-    async fn commit(&self, session: ClientSession) -> Result<()> {
-        self.link.within(session).commit().await
-    }
-
-    async fn commit_handled(
+    async fn commit(
         &self,
         mut session: ClientSession,
-        rows: &[RowId],
-        _: Epoch,
-        completion: Completion<'_>,
+        finish: Option<Finish<'_>>,
     ) -> Result<Commit> {
+        let Some(Finish { rows, completion, .. }) = finish else {
+            return self.link.within(session).commit().await.map(|()| Commit::Done);
+        };
         ensure_open(&mut session).await?;
         let transaction = self.link.within(session);
         let result = match transaction.complete(rows, completion).await {
@@ -205,19 +206,12 @@ impl Transactions<Mongo> for MongoStore {
     }
 
     /// After the server has aborted a transaction, the driver still sends each operation as part of it.
-    async fn fate(&self, session: &mut ClientSession, _: HandlerRun) -> Result<Fate> {
-        match ensure_open(session).await {
-            Err(Error::TransactionEnded) => Ok(Fate::Committed),
-            result => result.map(|()| Fate::Open),
+    async fn rollback(&self, mut session: ClientSession, run: Option<HandlerRun>) -> Result<Fate> {
+        if run.is_some() && matches!(ensure_open(&mut session).await, Err(Error::TransactionEnded))
+        {
+            return Ok(Fate::Committed);
         }
-    }
-
-    async fn rollback(&self, session: ClientSession) -> Result<()> {
-        self.link.within(session).abort().await
-    }
-
-    fn handlers_use_snapshots(&self) -> bool {
-        true
+        self.link.within(session).abort().await.map(|()| Fate::Open)
     }
 
     fn is_conflict(&self, error: &Error) -> bool {

@@ -15,6 +15,11 @@ const TRUST: Duration = Duration::from_secs(5);
 /// The [`Job`] that asks whether a connection's server takes writes.
 pub(crate) struct IsWritable;
 
+/// How many of the connections of `pool` handlers may hold.
+pub(crate) fn half_of<DB: Database>(pool: &Pool<DB>) -> usize {
+    (pool.options().get_max_connections() as usize / 2).max(1)
+}
+
 /// Closes the connections of `pool` that take no writes. The pool hands its idle ones out in turn.
 pub(crate) async fn close_read_only<DB: Database>(pool: &Pool<DB>) -> Result<()>
 where

@@ -1,7 +1,7 @@
 //! What differs between SQL databases.
 
 use async_trait::async_trait;
-use modulith_core::store::{Completion, RowId};
+use modulith_core::store::{Completion, RowId, Selection};
 use modulith_core::{Result, Status};
 
 use crate::{Columns, Located, Statement, Tables};
@@ -91,6 +91,26 @@ pub trait Dialect: Send + Sync + 'static {
 
     /// Completes rows. The last statement gives their number, or else changes so many.
     fn complete(tables: &Tables, rows: &[RowId], completion: Completion<'_>) -> Vec<Statement>;
+
+    /// If completions are also kept in batches: the view of their rows, which is ordered by `id_block`
+    /// and then `id`, and conditions that keep a search for `selection` on its indexes.
+    fn in_batches(
+        _tables: &Tables,
+        _statement: &mut Statement,
+        _selection: &Selection,
+    ) -> Option<(String, Vec<String>)> {
+        None
+    }
+
+    /// What follows FROM, for those batches that have a row of the event at `position`.
+    fn batches_of(_tables: &Tables, _position: &str) -> Option<String> {
+        None
+    }
+
+    /// Deletes the finished rows with the ids `$1`. It gives their number, or else changes so many.
+    fn purging(tables: &Tables) -> String {
+        format!("DELETE FROM {} WHERE {}", tables.completion, Self::among("id", "$1"))
+    }
 
     /// Runs a statement that only reads.
     async fn query(&self, access: Access, statement: Statement) -> Result<Vec<Self::Row>>;

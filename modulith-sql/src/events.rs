@@ -1,16 +1,13 @@
-//! The statements on events, and on who hears them.
+//! The statements on events.
 
 use async_trait::async_trait;
 use modulith_core::Result;
 use modulith_core::store::{
-    BackfillStep, Detail, EventKind, EventQuery, Events, Interests, SUMMARY_CHARS, StoredEvent,
+    BackfillStep, Detail, EventKind, EventQuery, Events, SUMMARY_CHARS, StoredEvent,
 };
 
-use crate::statement::unexpected;
+use crate::selection::rows_of;
 use crate::{Access, Columns, Dialect, SqlStore, Statement, Tables};
-
-/// The columns of an event that stay the same when it is released.
-const CONTENT: &str = "publication_date, event_id, correlation_id, kind, event_type, ordering_key, metadata, serialized_event";
 
 impl<D: Dialect> SqlStore<D> {
     /// Runs `statements` while nobody else releases, backfills or purges.
@@ -23,12 +20,6 @@ impl<D: Dialect> SqlStore<D> {
             format!("UPDATE {} SET revision = revision + 1 WHERE name = 'lock'", self.tables.state);
         let statements = Vec::from_iter([Statement::new(lock)].into_iter().chain(statements));
         Ok(self.dialect.write(access, statements).await?.changed)
-    }
-
-    async fn state(&self, name: &str) -> Result<D::Row> {
-        let sql = format!("SELECT revision, value FROM {} WHERE name = $1", self.tables.state);
-        let mut rows = self.dialect.query(Access::Direct, Statement::new(sql).bind(name)).await?;
-        rows.pop().ok_or_else(|| unexpected(format_args!("no `{name}`"), 0))
     }
 }
 
@@ -94,24 +85,15 @@ impl<D: Dialect> Events for SqlStore<D> {
     }
 
     async fn release_delayed(&self, positions: &[i64]) -> Result<()> {
-        let Tables { event, delivery, completion, .. } = &*self.tables;
-        let (events, rows) = (D::among("id", "$1"), D::among("event", "$1"));
-        let follow = |table: &str| {
-            format!(
-                "event = (SELECT moved.id FROM {event} AS old CROSS JOIN {event} AS moved WHERE old.id = {table}.event \
-                 AND moved.event_id = old.event_id AND moved.moved_from = old.id)"
-            )
-        };
-        let statements = [
-            format!(
-                "INSERT INTO {event} (moved_from, {CONTENT}) SELECT id, {CONTENT} FROM {event} \
-                 WHERE {events} ORDER BY due_date, id"
-            ),
-            format!("UPDATE {delivery} SET waits_for = NULL, {} WHERE {rows}", follow(delivery)),
-            format!("UPDATE {completion} SET {} WHERE {rows}", follow(completion)),
-            format!("DELETE FROM {event} WHERE {events}"),
-        ];
-        let statements = statements.map(|sql| Statement::new(sql).bind(positions));
+        let script = format!(
+            include_str!("sql/release.sql"),
+            event = self.tables.event,
+            delivery = self.tables.delivery,
+            completion = self.tables.completion,
+            is_due = D::among("id", "$1"),
+            is_of_due = D::among("event", "$1"),
+        );
+        let statements = Vec::from_iter(Statement::each_in(&script).map(|it| it.bind(positions)));
         self.in_turn(Access::Engine, statements).await.map(drop)
     }
 
@@ -142,13 +124,14 @@ impl<D: Dialect> Events for SqlStore<D> {
             rows.iter().map(|row| [row.position, row.lane.index() as i64, row.ordered.into()]);
         let (items, [position, lane, ordered]) = D::triples(&mut insert, triples.collect());
         insert.sql = format!(
-            "INSERT INTO {delivery} (event, event_id, lane, ordering_key, next_attempt_date, waits_for, listener_id, \
-             publication_date, decided, requeued) \
-             SELECT past.id, past.event_id, {lane}, CASE WHEN {ordered} = 1 THEN past.ordering_key END, past.due_date, \
-             CASE WHEN past.due_date IS NOT NULL THEN 'DELAY' END, $1, $3, FALSE, TRUE \
-             FROM {items} CROSS JOIN {event} AS past WHERE past.id = {position} AND EXISTS ({advanced}) \
-             AND (SELECT count(*) FROM {delivery} AS had WHERE had.event = past.id AND had.listener_id = $1) = 0 \
-             ORDER BY {position}"
+            include_str!("sql/backfill.sql"),
+            event = event,
+            delivery = delivery,
+            items = items,
+            position = position,
+            lane = lane,
+            ordered = ordered,
+            advanced = advanced,
         );
         let statements =
             Vec::from_iter([Some(advance), delete, Some(insert)].into_iter().flatten());
@@ -159,12 +142,12 @@ impl<D: Dialect> Events for SqlStore<D> {
     }
 
     async fn purge_events(&self, positions: &[i64]) -> Result<u64> {
-        let Tables { event, delivery, completion, listener, state, .. } = &*self.tables;
-        let [no_delivery, no_completion] = [delivery, completion].map(|table| {
-            format!("(SELECT count(*) FROM {table} AS needs WHERE needs.event = {event}.id) = 0")
-        });
+        let Tables { event, listener, state, .. } = &*self.tables;
+        let rows = rows_of::<D>(&self.tables, &format!("{event}.id"));
+        let has_no_row =
+            String::from_iter(rows.map(|rows| format!(" AND (SELECT count(*) FROM {rows}) = 0")));
         let unused = format!(
-            "FROM {event} WHERE {} AND due_date IS NULL AND {no_delivery} AND {no_completion} \
+            "FROM {event} WHERE {} AND due_date IS NULL{has_no_row} \
              AND NOT EXISTS (SELECT 1 FROM {listener} WHERE backfill IS NOT NULL)",
             D::among("id", "$1")
         );
@@ -187,23 +170,6 @@ impl<D: Dialect> Events for SqlStore<D> {
             statements.map(|sql| Statement::new(sql).bind(&positions[..])),
         )
         .await
-    }
-
-    async fn is_history_purged(&self) -> Result<bool> {
-        Ok(self.state("purged").await?.int(0)? != 0)
-    }
-
-    async fn interests(&self) -> Result<Interests> {
-        Interests::parse(&self.state("interests").await?.text(1)?)
-    }
-
-    async fn swap_interests(&self, from: i64, to: &Interests) -> Result<bool> {
-        let sql = format!(
-            "UPDATE {} SET revision = $2, value = $3 WHERE name = 'interests' AND revision = $1",
-            self.tables.state
-        );
-        let statement = Statement::new(sql).bind(from).bind(to.revision).bind(&*to.to_json());
-        Ok(self.dialect.write(Access::Engine, vec![statement]).await?.changed == 1)
     }
 
     async fn wait_for_older_transactions(&self) -> Result<()> {

@@ -1,7 +1,7 @@
 //! What every dialect's inbox has in common.
 
 use modulith_core::Result;
-use modulith_core::store::{Failure, Forget, InboxRecords, Lane, NewEvent, Seen};
+use modulith_core::store::{Abandoned, Forget, InboxRecords, Lane, Seen};
 
 use crate::Tables;
 use crate::statement::{Columns, Statement};
@@ -18,13 +18,13 @@ pub(crate) fn seen(rows: &[impl Columns]) -> Result<Seen> {
     Ok(seen)
 }
 
-/// Inserts `message` with an abandoned row, unless the inbox has the record in `once`.
+/// Inserts any abandoned message with its row, unless the inbox has the record in `once`.
 pub(crate) fn abandoning(
     tables: &Tables,
-    message: &NewEvent,
-    failure: &Failure,
     once: &InboxRecords,
-) -> [Statement; 2] {
+    abandoned: Option<Abandoned<'_>>,
+) -> Vec<Statement> {
+    let Some(Abandoned { message, reason, attempts }) = abandoned else { return Vec::new() };
     let Tables { event, delivery, inbox, .. } = tables;
     let is_new =
         format!("NOT EXISTS (SELECT 1 FROM {inbox} WHERE subscriber = $1 AND message_key = $2)");
@@ -47,14 +47,14 @@ pub(crate) fn abandoning(
          AND serialized_event = $5), $3, $6, $7, $8, $9, $10, $10, TRUE, 'ABANDONED', 'OPERATOR' \
          FROM (SELECT 1) AS one WHERE {is_new}"
     ));
-    [
+    vec![
         store
             .bind(message.key.as_deref())
             .bind(message.metadata.as_deref())
             .bind(message.correlation_id),
         (abandon.bind(&*once.listener).bind(Lane::of(None, message.event_id).index()))
-            .bind(&*failure.reason)
-            .bind(i64::from(failure.attempts)),
+            .bind(reason)
+            .bind(i64::from(attempts)),
     ]
 }
 

@@ -74,15 +74,7 @@ pub(crate) async fn insert<D: AutoIncrement>(
 fn of_events<D: AutoIncrement>(tables: &Tables, events: &[NewEvent]) -> Statement {
     let tuples = tuples::<D>("?, ?, ?, ?, ?, ?, ?, ?, ?", events.len());
     let sql = format!("INSERT INTO {} ({EVENT_COLUMNS}) VALUES {tuples}", tables.event);
-    events.iter().fold(Statement::new(sql), |statement, event| {
-        (statement.bind(event.event_id).bind(event.correlation_id).bind(event.kind.as_str()))
-            .bind(&*event.event_type)
-            .bind(event.key.as_deref())
-            .bind(&*event.payload)
-            .bind(event.metadata.as_deref())
-            .bind(event.published_at)
-            .bind(event.due)
-    })
+    events.iter().fold(Statement::new(sql), Statement::bind_event)
 }
 
 /// Each of `rows` comes with its event, and with that one's place after the `first` of its insert.

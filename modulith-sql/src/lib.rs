@@ -13,6 +13,7 @@
 #[cfg(any(feature = "postgres", feature = "mysql"))]
 mod connections;
 mod dialect;
+mod documents;
 mod events;
 mod inbox;
 mod insert;

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use async_trait::async_trait;
-use modulith_core::store::{Change, Detail, Lanes, ListenerRecord, Listing, Records, Selection};
+use modulith_core::store::{Change, Detail, ListenerRecord, Listing, Records, Selection};
 use modulith_core::{Metadata, Publication, Result};
-use uuid::Uuid;
 
 use crate::events::cut;
-use crate::rows::{finishing, lane};
+use crate::rows::finishing;
 use crate::selection::selected;
 use crate::statement::{Columns, Statement, unexpected};
 use crate::{Access, Dialect, SqlStore, Tables};
@@ -18,7 +17,7 @@ use crate::{Access, Dialect, SqlStore, Tables};
 impl<D: Dialect> Records for SqlStore<D> {
     async fn list(&self, selection: &Selection, listing: Listing) -> Result<Vec<Publication>> {
         let Listing { detail, newest_first, limit } = listing;
-        let order = if newest_first { "ORDER BY own.id DESC" } else { "ORDER BY own.id" };
+        let direction = if newest_first { "DESC" } else { "ASC" };
         let columns = |state: &str| {
             format!(
                 "id, event, listener_id, status, publication_date, completion_attempts, last_resubmission_date, \
@@ -30,14 +29,16 @@ impl<D: Dialect> Records for SqlStore<D> {
             columns(&format!("waits_for, CAST(NULL AS {}) AS completion_date", D::DATE));
         let finished = columns("NULL AS waits_for, completion_date");
         let mut statement = Statement::default().bind(limit);
-        let (columns, first) = ([&*incomplete, &finished], format!("{order} LIMIT $1"));
-        let Some(rows) = selected::<D>(&self.tables, &mut statement, selection, columns, &first)
+        let columns = [&*incomplete, &finished];
+        let Some(rows) =
+            selected::<D>(&self.tables, &mut statement, selection, columns, Some(direction))
         else {
             return Ok(Vec::new());
         };
         statement.sql = format!(
-            "SELECT own.*, event_id, event_type, ordering_key, {}, {} FROM (SELECT * FROM ({rows}) AS own {first}) AS own \
-             LEFT JOIN {} AS its ON its.id = own.event {order}",
+            "SELECT own.*, event_id, event_type, ordering_key, {}, {} FROM (SELECT * FROM ({rows}) AS own \
+             ORDER BY id {direction} LIMIT $1) AS own \
+             LEFT JOIN {} AS its ON its.id = own.event ORDER BY own.id {direction}",
             cut("serialized_event", detail),
             if detail == Detail::Whole { "metadata" } else { "NULL" },
             self.tables.event
@@ -47,7 +48,8 @@ impl<D: Dialect> Records for SqlStore<D> {
 
     async fn count(&self, selection: &Selection) -> Result<u64> {
         let mut statement = Statement::default();
-        let Some(sql) = selected::<D>(&self.tables, &mut statement, selection, ["count(*)"; 2], "")
+        let Some(sql) =
+            selected::<D>(&self.tables, &mut statement, selection, ["count(*)"; 2], None)
         else {
             return Ok(0);
         };
@@ -56,7 +58,7 @@ impl<D: Dialect> Records for SqlStore<D> {
     }
 
     async fn change(&self, ids: &[i64], change: Change<'_>, now: SystemTime) -> Result<u64> {
-        let Tables { delivery, completion, listener, .. } = &*self.tables;
+        let Tables { delivery, listener, .. } = &*self.tables;
         let (among, on_ids) = (D::among("id", "$1"), |sql| Statement::new(sql).bind(ids));
         let statements = match change {
             Change::Resubmit => vec![
@@ -85,9 +87,9 @@ impl<D: Dialect> Records for SqlStore<D> {
                 let sql = format!("UPDATE {delivery} SET listener_id = $2, requeued = TRUE WHERE {among}");
                 vec![on_ids(sql).bind(heir)]
             }
-            Change::Purge => vec![on_ids(format!("DELETE FROM {completion} WHERE {among}"))],
+            Change::Purge => vec![on_ids(D::purging(&self.tables))],
         };
-        Ok(self.dialect.write(Access::Operator, statements).await?.changed)
+        self.dialect.write(Access::Operator, statements).await?.count()
     }
 
     async fn listeners(&self) -> Result<Vec<ListenerRecord>> {
@@ -113,18 +115,6 @@ impl<D: Dialect> Records for SqlStore<D> {
             listeners.insert(record.id.clone(), record);
         }
         Ok(listeners.into_values().collect())
-    }
-
-    async fn owners(&self) -> Result<Vec<(Uuid, String, Lanes)>> {
-        let sql = format!(
-            "SELECT owner, listener_id, lane FROM {} WHERE owner IS NOT NULL",
-            self.tables.lane
-        );
-        let mut owners = BTreeMap::<_, Lanes>::new();
-        for row in self.dialect.query(Access::Direct, Statement::new(sql)).await? {
-            *owners.entry((row.uuid(0)?, row.text(1)?)).or_default() |= lane(&row, 2)?;
-        }
-        Ok(owners.into_iter().map(|((owner, listener), lanes)| (owner, listener, lanes)).collect())
     }
 
     async fn set_paused(&self, listener: &str, paused: bool) -> Result<()> {

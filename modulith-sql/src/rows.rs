@@ -1,13 +1,13 @@
 //! What every dialect writes to a row, and reads from its results, in the same way.
 
-use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use modulith_core::store::{
-    Claim, Completion, Epoch, EventKind, Failure, Lane, Lanes, Member, Place, Retry, Row, RowId,
+    Completion, Departure, Epoch, EventKind, Failure, Lane, Member, Place, Retry, Row, RowId,
     Waiting,
 };
 use modulith_core::{CompletionMode, Result, clock};
+use uuid::Uuid;
 
 use crate::statement::{Columns, unexpected};
 use crate::{Dialect, Statement, Tables};
@@ -73,10 +73,15 @@ pub(crate) fn lane(row: &impl Columns, index: usize) -> Result<Lane> {
     Ok(Lane::new(row.count(index)?.into()))
 }
 
-/// From the columns of PostgreSQL's `modulith_read`, and then the server's epoch.
-pub(crate) fn ready_row(row: &impl Columns) -> Result<Row> {
+/// From a query that joins deliveries and events. The database would copy every payload to sort them.
+pub(crate) fn ready_rows(result: &[impl Columns]) -> Result<Vec<Row>> {
+    let mut rows = result.iter().map(ready_row).collect::<Result<Vec<_>>>()?;
+    rows.sort_by_key(|row| row.position);
+    Ok(rows)
+}
+
+fn ready_row(row: &impl Columns) -> Result<Row> {
     let position = row.int(1)?;
-    let first = |index| row.int(index).map(|first| (first > 0).then_some(first));
     Ok(Row {
         id: row.int(0)?,
         position,
@@ -94,7 +99,7 @@ pub(crate) fn ready_row(row: &impl Columns) -> Result<Row> {
         failures: row.count(13)?,
         crashes: row.count(14)?,
         place: match row.flag(15)? {
-            true => Place::of(position, first(16)?, first(17)?),
+            true => Place::of(position, row.position(16)?, row.position(17)?),
             false => Place::Unordered,
         },
         epoch: Epoch { revision: row.int(18)?, server: row.int(19)? },
@@ -120,6 +125,18 @@ pub(crate) fn waiting(row: &impl Columns) -> Result<Waiting> {
     })
 }
 
+/// The statement that removes an instance. `lease_holds` is the condition that it is alive.
+pub(crate) fn removing(
+    tables: &Tables,
+    instance: Uuid,
+    departure: Departure,
+    lease_holds: &str,
+) -> Statement {
+    let stays = if departure == Departure::Evicted { lease_holds } else { "FALSE" };
+    Statement::new(format!("DELETE FROM {} WHERE id = $1 AND NOT ({stays})", tables.instance))
+        .bind(instance)
+}
+
 /// A subquery for when the first delayed event is due.
 pub(crate) fn next_release(tables: &Tables) -> String {
     format!(
@@ -135,20 +152,4 @@ pub(crate) fn member(row: &impl Columns) -> Result<Member> {
         leaving: row.flag(2)?,
         manifest: serde_json::from_str(&row.text(3)?).map_err(|_| unexpected("broken JSON", 3))?,
     })
-}
-
-/// From rows of a listener, a lane, and whether that is inherited.
-pub(crate) fn claims(rows: &[impl Columns]) -> Result<Vec<Claim>> {
-    let mut claims = BTreeMap::<_, (Lanes, Lanes)>::new();
-    for row in rows {
-        let (lanes, inherited) = claims.entry(row.text(0)?).or_default();
-        *lanes |= lane(row, 1)?;
-        if row.flag(2)? {
-            *inherited |= lane(row, 1)?;
-        }
-    }
-    Ok(claims
-        .into_iter()
-        .map(|(listener, (lanes, inherited))| Claim { listener, lanes, inherited })
-        .collect())
 }

@@ -10,7 +10,7 @@ use crate::{Access, Columns, Dialect, SqlStore, Statement};
 
 #[async_trait]
 impl<D: Dialect> Samples for SqlStore<D> {
-    async fn add_samples(&self, samples: &[(&str, Sample)]) -> Result<()> {
+    async fn add_samples(&self, samples: &[(&str, Sample)], oldest: i64) -> Result<()> {
         let mut statement = Statement::default();
         let tuples = Vec::from_iter(samples.iter().map(|&(listener, sample)| {
             let Sample { minute, handled, failed, backlog, lag_ms } = sample;
@@ -33,7 +33,8 @@ impl<D: Dialect> Samples for SqlStore<D> {
             tuples.join(", "),
             D::on_conflict("minute, listener_id"),
         );
-        self.dialect.write(Access::Operator, vec![statement]).await.map(drop)
+        let forget = Statement::new(format!("DELETE FROM {table} WHERE minute < $1")).bind(oldest);
+        self.dialect.write(Access::Operator, vec![statement, forget]).await.map(drop)
     }
 
     async fn samples(
@@ -43,13 +44,9 @@ impl<D: Dialect> Samples for SqlStore<D> {
         step: i64,
     ) -> Result<Vec<Sample>> {
         let sql = format!(
-            "SELECT began, CAST(sum(handled) AS {1}), CAST(sum(failed) AS {1}), \
-             CAST(sum(backlog) AS {1}), max(lag_ms) FROM (SELECT minute - minute % $3 AS began, \
-             sum(handled) AS handled, sum(failed) AS failed, max(backlog) AS backlog, max(lag_ms) AS lag_ms \
-             FROM {0} WHERE minute >= $1 AND minute < $2 AND ($4 IS NULL OR listener_id = $4) \
-             GROUP BY 1, listener_id) AS each_listener GROUP BY began ORDER BY began",
-            self.tables.sample,
-            D::INTEGER
+            include_str!("sql/samples.sql"),
+            sample = self.tables.sample,
+            integer = D::INTEGER
         );
         let statement =
             Statement::new(sql).bind(minutes.start).bind(minutes.end).bind(step).bind(listener);
@@ -63,11 +60,5 @@ impl<D: Dialect> Samples for SqlStore<D> {
             })
         };
         self.dialect.query(Access::Operator, statement).await?.iter().map(sample).collect()
-    }
-
-    async fn forget_samples(&self, minute: i64) -> Result<()> {
-        let delete =
-            Statement::new(format!("DELETE FROM {} WHERE minute < $1", self.tables.sample));
-        self.dialect.write(Access::Operator, vec![delete.bind(minute)]).await.map(drop)
     }
 }

@@ -7,18 +7,21 @@ use crate::statement::Value;
 use crate::{Dialect, Statement, Tables};
 
 /// A query for the selected rows, unless there can be none. It has one list of `columns` for deliveries
-/// and one for completions. `rest` follows the conditions of each, whose table is `own`.
+/// and one for completions. With a `direction`, it takes the first `$1` rows of each table.
 pub(crate) fn selected<D: Dialect>(
     tables: &Tables,
     statement: &mut Statement,
     selection: &Selection,
     [of_deliveries, of_completions]: [&str; 2],
-    rest: &str,
+    direction: Option<&str>,
 ) -> Option<String> {
     let conditions =
         [of_row::<D>(statement, selection), of_event::<D>(tables, statement, selection)];
     let conditions = conditions.concat().join(" AND ");
-    let part = |table, columns, also: &str| {
+    let part = |table, columns, also: &str, order: &[&str]| {
+        let rest = direction.map_or_default(|direction| {
+            format!("ORDER BY {} {direction} LIMIT $1", order.join(&format!(" {direction}, ")))
+        });
         format!(
             "SELECT * FROM (SELECT {columns} FROM {table} AS own WHERE {conditions} AND {also} {rest}) AS part"
         )
@@ -26,15 +29,21 @@ pub(crate) fn selected<D: Dialect>(
     let is_failed = |status: &Status| matches!(status, Status::Failed | Status::Abandoned);
     let failed = selection.statuses.as_ref().filter(|all| all.iter().all(is_failed));
     let (incomplete, finished) = selection.reach();
+    let batches = finished.then(|| D::in_batches(tables, statement, selection)).flatten();
     let parts = [
         incomplete.then(|| {
             part(
                 &tables.delivery,
                 of_deliveries,
                 &failed.map_or("TRUE".into(), |it| D::is_failed(it)),
+                &["own.id"],
             )
         }),
-        finished.then(|| part(&tables.completion, of_completions, "TRUE")),
+        finished.then(|| part(&tables.completion, of_completions, "TRUE", &["own.id"])),
+        batches.as_ref().map(|(view, narrowed)| {
+            let also = narrowed.iter().fold("TRUE".into(), |all: String, it| all + " AND " + it);
+            part(view, of_completions, &also, &["id_block", "own.id"])
+        }),
     ];
     parts.into_iter().flatten().reduce(|first, second| format!("{first} UNION ALL {second}"))
 }
@@ -97,17 +106,10 @@ fn of_event<D: Dialect>(
     statement: &mut Statement,
     selection: &Selection,
 ) -> Vec<String> {
-    let Tables { event, delivery, completion, .. } = tables;
-    let indexed = [
-        selection.event_id.map(|id| format!("event_id = {}", statement.parameter(id))),
-        selection.key.as_deref().map(|key| D::has_key(&statement.parameter(key))),
-    ];
-    let mut conditions = Vec::from_iter(
-        indexed
-            .iter()
-            .flatten()
-            .map(|it| format!("own.event IN (SELECT id FROM {event} WHERE {it})")),
-    );
+    let event = &tables.event;
+    let indexed = indexed_events::<D>(tables, statement, selection);
+    let mut conditions =
+        Vec::from_iter(indexed.map(|events| format!("own.event IN (SELECT id FROM {events})")));
     let mut looked_up = Vec::from_iter(
         selection.event_types.as_ref().map(|it| one_of(statement, "event_type", it)),
     );
@@ -120,13 +122,37 @@ fn of_event<D: Dialect>(
         format!("(SELECT count(*) FROM {event} AS its WHERE its.id = own.event AND {it}) = 1")
     }));
     for listener in selection.new_to.iter().map(|id| statement.parameter(id.as_str())) {
-        conditions.extend([delivery, completion].map(|table| {
+        conditions.extend(rows_of::<D>(tables, "twin.id").map(|rows| {
             format!(
                 "(SELECT count(*) FROM {event} AS its CROSS JOIN {event} AS twin WHERE its.id = own.event \
-                 AND twin.event_id = its.event_id AND twin.event_type = its.event_type AND (SELECT count(*) \
-                 FROM {table} AS theirs WHERE theirs.event = twin.id AND theirs.listener_id = {listener}) > 0) = 0"
+                 AND twin.event_id = its.event_id AND twin.event_type = its.event_type \
+                 AND (SELECT count(*) FROM {rows} AND needs.listener_id = {listener}) > 0) = 0"
             )
         }));
     }
     conditions
+}
+
+/// What follows FROM, for the events that an index finds for `selection`.
+pub(crate) fn indexed_events<D: Dialect>(
+    tables: &Tables,
+    statement: &mut Statement,
+    selection: &Selection,
+) -> Option<String> {
+    let conditions = [
+        selection.event_id.map(|id| format!("event_id = {}", statement.parameter(id))),
+        selection.key.as_deref().map(|key| D::has_key(&statement.parameter(key))),
+    ];
+    let all = conditions.into_iter().flatten().reduce(|first, second| first + " AND " + &second)?;
+    Some(format!("{} WHERE {all}", tables.event))
+}
+
+/// What follows FROM in each table of rows, for those of the event at `position`. They are named `needs`.
+pub(crate) fn rows_of<D: Dialect>(
+    tables: &Tables,
+    position: &str,
+) -> impl Iterator<Item = String> + use<D> {
+    let plain = [&tables.delivery, &tables.completion]
+        .map(|table| format!("{table} AS needs WHERE needs.event = {position}"));
+    plain.into_iter().chain(D::batches_of(tables, position))
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::time::SystemTime;
 
-use modulith_core::store::RowId;
+use modulith_core::store::{NewEvent, RowId};
 use modulith_core::{Error, Result};
 use serde::Serialize;
 use uuid::Uuid;
@@ -31,6 +31,11 @@ impl Statement {
         Self { sql, values: Vec::new() }
     }
 
+    /// The statements of a `script`, each of which ends a line with a semicolon.
+    pub fn each_in(script: &str) -> impl Iterator<Item = Self> {
+        script.split_terminator(";\n").map(|sql| Self::new(sql.into()))
+    }
+
     pub fn bind(mut self, value: impl Into<Value>) -> Self {
         self.values.push(value.into());
         self
@@ -41,6 +46,17 @@ impl Statement {
         let (ids, event_ids) = rows.iter().map(|row| (row.id, row.event_id)).unzip();
         self.values.extend([Value::Ints(ids), Value::Uuids(event_ids)]);
         self
+    }
+
+    /// Binds the nine columns of an event.
+    pub fn bind_event(self, event: &NewEvent) -> Self {
+        (self.bind(event.event_id).bind(event.correlation_id).bind(event.kind.as_str()))
+            .bind(&*event.event_type)
+            .bind(event.key.as_deref())
+            .bind(&*event.payload)
+            .bind(event.metadata.as_deref())
+            .bind(event.published_at)
+            .bind(event.due)
     }
 
     /// The SQL, with what `replacement` gives for each parameter's number and value.
@@ -128,6 +144,11 @@ pub trait Columns {
         Ok(self.int(index)?.clamp(0, u32::MAX.into()) as u32)
     }
 
+    /// A position, for which 0 stands if there is none.
+    fn position(&self, index: usize) -> Result<Option<i64>> {
+        Ok(Some(self.int(index)?).filter(|&position| position > 0))
+    }
+
     fn total(&self, index: usize) -> Result<u64> {
         Ok(self.int(index)?.unsigned_abs())
     }
@@ -167,7 +188,7 @@ pub fn escape(text: &str) -> Cow<'_, str> {
     text.replace(ESCAPE, "\u{10}\u{10}").replace('\0', "\u{10}0").into()
 }
 
-fn unescape(stored: &str) -> Cow<'_, str> {
+pub fn unescape(stored: &str) -> Cow<'_, str> {
     if !stored.contains(ESCAPE) {
         return stored.into();
     }

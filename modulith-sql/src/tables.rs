@@ -23,7 +23,6 @@ pub struct Tables {
     pub inbox: String,
     pub listener: String,
     pub instance: String,
-    pub lane: String,
     pub sample: String,
     pub version: String,
 }
@@ -81,7 +80,6 @@ impl Tables {
             inbox: format!("{qualifier}modulith_inbox"),
             listener: format!("{qualifier}modulith_listener"),
             instance: format!("{qualifier}modulith_instance"),
-            lane: format!("{qualifier}modulith_lane"),
             sample: format!("{qualifier}modulith_sample"),
             version: format!("{qualifier}modulith_version"),
             schema,

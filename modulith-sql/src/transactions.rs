@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use modulith_core::store::{
-    Begin, Commit, Completion, Epoch, Fate, HandlerRun, InboxRecords, InterestCache, Interests,
-    NewEvent, Permit, RowId, Transactions,
+    Begin, Capabilities, Commit, Fate, Finish, HandlerRun, InboxRecords, InterestCache, Interests,
+    NewEvent, Permit, Transactions,
 };
 use modulith_core::{Error, Result};
 
@@ -47,9 +47,7 @@ pub trait Driver: 'static {
 /// What a dialect runs in a [`Session`]. See [`Transactions`] for the promises.
 #[async_trait]
 pub trait InTransaction: Dialect {
-    const HAS_ONE_WRITER: bool = false;
-
-    fn handler_transactions(&self) -> usize;
+    fn capabilities(&self) -> Capabilities;
 
     /// Waits until a transaction may begin.
     async fn admit(&self, _begin: &Begin) -> Result<Option<Permit>> {
@@ -77,16 +75,15 @@ pub trait InTransaction: Dialect {
         records: &InboxRecords,
     ) -> Result<u64>;
 
-    /// All of [`Transactions::commit_handled`] but the end of the transaction.
+    /// All of [`Transactions::commit`] but the end of the transaction.
     async fn complete_in(
         &self,
         tables: &Tables,
         session: &mut dyn Session,
-        rows: &[RowId],
-        epoch: Epoch,
-        completion: Completion<'_>,
+        finish: Finish<'_>,
     ) -> Result<Commit>;
 
+    /// The transaction is good only for a rollback afterwards.
     async fn fate(session: &mut dyn Session, run: HandlerRun) -> Result<Fate>;
 
     async fn terminate(&self, run: HandlerRun) -> Result<()>;
@@ -99,12 +96,8 @@ impl<D: InTransaction, DB: Driver<Dialect = D>> Transactions<DB> for SqlStore<D>
     type Connection = DB::Connection;
     type Transaction = DB::Transaction;
 
-    fn handler_transactions(&self) -> usize {
-        self.dialect.handler_transactions()
-    }
-
-    fn has_one_writer(&self) -> bool {
-        D::HAS_ONE_WRITER
+    fn capabilities(&self) -> Capabilities {
+        self.dialect.capabilities()
     }
 
     async fn begin(&self, begin: Begin) -> Result<(DB::Transaction, Option<Permit>)> {
@@ -145,36 +138,36 @@ impl<D: InTransaction, DB: Driver<Dialect = D>> Transactions<DB> for SqlStore<D>
         Ok(session.change(turning_calendar(&self.tables, listener, from, to)).await? == 1)
     }
 
-    async fn commit(&self, transaction: DB::Transaction) -> Result<()> {
-        DB::end(transaction, true).await
-    }
-
-    async fn commit_handled(
+    async fn commit(
         &self,
         mut transaction: DB::Transaction,
-        rows: &[RowId],
-        epoch: Epoch,
-        completion: Completion<'_>,
+        finish: Option<Finish<'_>>,
     ) -> Result<Commit> {
-        let session = DB::connection(&mut transaction);
-        let commit = match rows {
-            [] => Ok(Commit::Done),
-            _ => self.dialect.complete_in(&self.tables, session, rows, epoch, completion).await,
+        let commit = match finish.filter(|it| !it.rows.is_empty()) {
+            Some(finish) => {
+                self.dialect
+                    .complete_in(&self.tables, DB::connection(&mut transaction), finish)
+                    .await
+            }
+            None => Ok(Commit::Done),
         };
         let ended = DB::end(transaction, matches!(commit, Ok(Commit::Done))).await;
         commit.and_then(|commit| ended.map(|()| commit))
-    }
-
-    async fn fate(&self, session: &mut DB::Connection, run: HandlerRun) -> Result<Fate> {
-        D::fate(session, run).await
     }
 
     async fn terminate(&self, run: HandlerRun) -> Result<()> {
         self.dialect.terminate(run).await
     }
 
-    async fn rollback(&self, transaction: DB::Transaction) -> Result<()> {
-        DB::end(transaction, false).await
+    async fn rollback(
+        &self,
+        mut transaction: DB::Transaction,
+        run: Option<HandlerRun>,
+    ) -> Result<Fate> {
+        let Some(run) = run else { return DB::end(transaction, false).await.map(|()| Fate::Open) };
+        let fate = D::fate(DB::connection(&mut transaction), run).await;
+        _ = DB::end(transaction, false).await;
+        fate
     }
 
     fn is_conflict(&self, error: &Error) -> bool {

@@ -101,5 +101,5 @@ async fn publish_phantom(app: &Modulith<Db>, account: i64) -> anyhow::Result<()>
     let store = Db::store(app.pool().clone(), &Default::default())?;
     let (mut transaction, _permit) = Transactions::<Db>::begin(&store, Begin::default()).await?;
     app.publish_in(&mut transaction, Entry { account, seq: 1, phantom: true }).await?;
-    Ok(Transactions::<Db>::rollback(&store, transaction).await?)
+    Ok(Transactions::<Db>::rollback(&store, transaction, None).await.map(drop)?)
 }

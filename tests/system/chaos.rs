@@ -18,6 +18,8 @@ use crate::support::proxy::{Action, Proxy};
 
 const ACCOUNTS: i64 = 100;
 const LEASE: Duration = Duration::from_secs(2);
+const FINISHED: &str = "SELECT (SELECT count(*) FROM modulith_completion) \
+    + (SELECT coalesce(sum(cardinality(ids)), 0) FROM modulith_completion_batch)";
 
 fn size(name: &str, default: i64) -> i64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())
@@ -185,7 +187,7 @@ async fn nothing_is_lost_doubled_or_reordered_on_postgres_and_the_pubsub_emulato
             }
         }
         progress(&db, booked, events).await;
-        progress(&db, "SELECT count(*) FROM modulith_completion", 4 * events).await;
+        progress(&db, FINISHED, 4 * events).await;
         delivered.store(true, Ordering::SeqCst);
     };
     tokio::join!(consume, wreak_havoc);

@@ -74,7 +74,7 @@ async fn events_stay_in_their_tables_whatever_schema_and_role_a_session_has() {
         Db::run(Db::connection(&mut borrowed), &switch.0).await.unwrap();
         app.publish_in(&mut borrowed, keyed("k", 2)).await.unwrap();
         Db::insert(Db::connection(&mut borrowed), "effects", &[("n", 0)]).await.unwrap();
-        Transactions::<Db>::commit(&store, borrowed).await.unwrap();
+        Transactions::<Db>::commit(&store, borrowed, None).await.unwrap();
 
         idle(&app).await;
         let left = rows(&app, Filter::incomplete()).await;

@@ -192,14 +192,14 @@ async fn metrics_count_outcomes_and_show_the_backlog() {
 
 #[tokio::test]
 async fn a_row_that_is_abandoned_for_crashing_is_logged_and_counted() {
-    use modulith::store::Queue;
+    use modulith::store::{Queue, Transition};
 
     let (db, recorder) = (Fixture::new().await, DebuggingRecorder::new());
     let publisher = db.publisher(plain::MODULE).await;
     publish(&publisher, [job(1)]).await;
     crate::sqlite::suite::crashes::after_crashes(&db, &publisher, 6).await;
     let row = row_id(&rows(&publisher, Filter::all()).await[0]);
-    db.store().mark_started(&[row], SystemTime::now()).await.unwrap();
+    db.store().apply("plain", &[Transition::Start(&[row])], SystemTime::now()).await.unwrap();
 
     let _guard = metrics::set_default_local_recorder(&recorder);
     until_count(&db.start(plain::MODULE, &Probe::default()).await, Filter::abandoned(), 1).await;

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use async_trait::async_trait;
 use uuid::Uuid;
 
-use super::{Decided, Detail, Interests, Lane, Recipient};
+use super::{Decided, Detail, Lane, Recipient};
 use crate::Result;
 
 /// Reads, moves and deletes events. An event's *position* orders it among all others.
@@ -33,17 +33,9 @@ pub trait Events {
     async fn backfill(&self, step: &BackfillStep<'_>) -> Result<Option<u64>>;
 
     /// Deletes those of the events at `positions` that are not delayed and have no row, unless any
-    /// listener has a backfill. It says how many it deleted.
+    /// listener has a backfill. It says how many it deleted. See also
+    /// [`DocumentName::Purged`](super::DocumentName::Purged).
     async fn purge_events(&self, positions: &[i64]) -> Result<u64>;
-
-    /// Whether an event of the kind [`EventKind::Event`] was ever purged, or format 1 may have left one out.
-    async fn is_history_purged(&self) -> Result<bool>;
-
-    /// Who hears what.
-    async fn interests(&self) -> Result<Interests>;
-
-    /// Replaces the interests, if their revision is `from`.
-    async fn swap_interests(&self, from: i64, to: &Interests) -> Result<bool>;
 
     /// Returns once no transaction is left that could store an event by interests older than the
     /// present ones. It takes as long as those transactions do.
@@ -103,7 +95,7 @@ pub struct NewEvent {
     pub due: Option<SystemTime>,
     /// Those of the `decided` listeners that get it.
     pub recipients: Vec<Recipient>,
-    /// The listeners that the publisher knows. Any others get it by their [`Interests`].
+    /// The listeners that the publisher knows. Any others get it by their [`Interests`](super::Interests).
     pub decided: Arc<Decided>,
 }
 

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use async_trait::async_trait;
 
-use super::{Failure, NewEvent};
+use super::NewEvent;
 use crate::Result;
 
 /// Keeps one record for each subscriber and message key.
@@ -14,16 +14,12 @@ pub trait Inbox {
     /// Which of `records` exist.
     async fn seen(&self, records: &InboxRecords) -> Result<Seen>;
 
-    /// Adds those of `records` that do not exist.
-    async fn remember(&self, records: &InboxRecords) -> Result<()>;
-
-    /// Inserts `message`, with an unordered `ABANDONED` row for the listener of `once`, together with
-    /// the one record in `once`, unless that exists.
-    async fn abandon(
+    /// Adds those of `records` that do not exist. With `abandoned` there is one record, and if that is
+    /// new, the message is stored with it.
+    async fn remember(
         &self,
-        message: &NewEvent,
-        failure: &Failure,
-        once: &InboxRecords,
+        records: &InboxRecords,
+        abandoned: Option<Abandoned<'_>>,
     ) -> Result<()>;
 
     /// Deletes up to `limit` records, and says how many.
@@ -41,6 +37,17 @@ pub struct InboxRecords {
     pub messages: Vec<(String, SystemTime)>,
     /// The current time.
     pub now: SystemTime,
+}
+
+/// A message to store with an unordered `ABANDONED` row, for the listener of its inbox record.
+#[derive(Debug, Clone, Copy)]
+pub struct Abandoned<'a> {
+    /// The message.
+    pub message: &'a NewEvent,
+    /// The row's last error.
+    pub reason: &'a str,
+    /// How often it has run.
+    pub attempts: u32,
 }
 
 /// The result of [`Inbox::seen`].

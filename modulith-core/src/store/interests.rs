@@ -5,13 +5,13 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::{EventKind, Lane, NewEvent, TOPIC_LISTENER};
-use crate::{Error, Result};
+use super::{Document, DocumentName, EventKind, Lane, NewEvent, TOPIC_LISTENER};
+use crate::Result;
 
 /// Stands for every type.
 pub const ANY_TYPE: &str = "*";
 
-/// Every listener's interests. A store keeps them as one JSON text.
+/// Every listener's interests.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Interests {
@@ -60,19 +60,15 @@ pub struct NewRow<'a> {
     pub decided: bool,
 }
 
+impl Document for Interests {
+    const NAME: DocumentName = DocumentName::Interests;
+
+    fn revision(&mut self) -> &mut i64 {
+        &mut self.revision
+    }
+}
+
 impl Interests {
-    /// Reads the stored text.
-    pub fn parse(json: &str) -> Result<Self> {
-        serde_json::from_str(json).map_err(|error| {
-            Error::Database(format!("the stored interests cannot be read: {error}").into())
-        })
-    }
-
-    /// The text to store.
-    pub fn to_json(&self) -> String {
-        serde_json::json!(self).to_string()
-    }
-
     /// The rows of `event`: one for each recipient, and one for each other listener of its type.
     pub fn rows<'a>(&'a self, event: &'a NewEvent) -> impl Iterator<Item = NewRow<'a>> {
         let row = move |listener, ordered: bool, decided| {
@@ -203,7 +199,11 @@ mod tests {
         assert_eq!(receivers(&interests, &[], true), "a b audit");
         interests.remove("b", None);
         assert_eq!(
-            receivers(&Interests::parse(&interests.to_json()).unwrap(), &[], true),
+            receivers(
+                &Interests::parse(&serde_json::to_string(&interests).unwrap()).unwrap(),
+                &[],
+                true
+            ),
             "a audit"
         );
     }

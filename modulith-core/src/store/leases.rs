@@ -1,4 +1,4 @@
-//! The part of a store through which instances find each other and share the lanes.
+//! The part of a store through which instances find each other.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -10,8 +10,7 @@ use uuid::Uuid;
 use super::Lanes;
 use crate::Result;
 
-/// Keeps the list of instances and which lanes each owns. A lane stays with its owner until that
-/// releases it or is evicted.
+/// Keeps the list of instances.
 #[async_trait]
 pub trait Leases {
     /// Adds an instance, alive for `lease`, and records its listeners.
@@ -23,17 +22,8 @@ pub trait Leases {
     /// Every instance that has joined and has neither left nor been evicted, by id.
     async fn members(&self) -> Result<Vec<Member>>;
 
-    /// Removes an instance if it is still dead, frees its lanes and ends its transactions.
-    async fn evict(&self, instance: Uuid) -> Result<()>;
-
-    /// Takes those of the `wanted` lanes that no other instance owns.
-    async fn claim(&self, instance: Uuid, wanted: &[(&str, Lanes)]) -> Result<Vec<Claim>>;
-
-    /// Gives up those of `lanes` that the instance owns.
-    async fn release(&self, instance: Uuid, lanes: &[(&str, Lanes)]) -> Result<()>;
-
-    /// Gives up all lanes and removes the instance.
-    async fn leave(&self, instance: Uuid) -> Result<()>;
+    /// Removes an instance. If it is evicted, the transactions of its handlers are ended too.
+    async fn remove(&self, instance: Uuid, departure: Departure) -> Result<()>;
 
     /// Tells the other instances, if the database can. A hint may be lost: the next poll makes up for it.
     async fn send_hint(&self, _hint: &Hint) -> Result<()> {
@@ -121,15 +111,13 @@ impl Member {
     }
 }
 
-/// Lanes that an instance has taken.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Claim {
-    /// Whose lanes they are.
-    pub listener: String,
-    /// The lanes taken.
-    pub lanes: Lanes,
-    /// Those among them that their last owner did not release.
-    pub inherited: Lanes,
+/// Why an instance is removed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Departure {
+    /// It has shut down.
+    Left,
+    /// Another has found it dead. It stays if it has renewed its lease meanwhile.
+    Evicted,
 }
 
 /// A reason to look at the database before the next poll.

@@ -1,10 +1,12 @@
 //! What a store implements. `modulith::store` re-exports it, and states the rules for all of it.
 
+mod documents;
 mod events;
 mod inbox;
 mod interests;
 mod lanes;
 mod leases;
+mod owners;
 mod queue;
 mod records;
 mod snapshot;
@@ -13,21 +15,25 @@ mod transactions;
 mod upgrade;
 
 use async_trait::async_trait;
+pub use documents::{Document, DocumentName, Documents};
 pub use events::{BackfillRow, BackfillStep, EventKind, EventQuery, Events, NewEvent, StoredEvent};
-pub use inbox::{Forget, Inbox, InboxRecords, Seen};
+pub use inbox::{Abandoned, Forget, Inbox, InboxRecords, Seen};
 pub use interests::{ANY_TYPE, Decided, InterestCache, Interests, NewRow, Recipient};
 pub use lanes::{Lane, Lanes, stable_hash};
-pub use leases::{Claim, Hint, Leases, Manifest, Member, Origin, Profile};
+pub use leases::{Departure, Hint, Leases, Manifest, Member, Origin, Profile};
+pub use owners::{Claim, Owners};
 pub use queue::{
-    Completion, Epoch, Failure, Outcomes, Page, Place, PollStatus, Promoted, Queue, Retry, Row,
-    RowId, Sweep,
+    Completion, Epoch, Failure, Page, ParkedKey, Place, PollStatus, Promoted, Queue, Retry, Row,
+    RowId, Transition,
 };
 pub use records::{
     Change, Detail, ListenerRecord, Listing, Records, SUMMARY_CHARS, Scope, Selection,
 };
 pub use snapshot::{Candidate, Hold, Snapshot};
 pub use stats::{Sample, Samples, Stats, Waiting};
-pub use transactions::{Begin, Commit, Fate, HandlerRun, Permit, Transactions};
+pub use transactions::{
+    Begin, Capabilities, Commit, Fate, Finish, HandlerRun, Permit, Transactions,
+};
 pub use upgrade::wait_for_old_instances;
 
 pub use crate::timeout::with_timeout;
@@ -36,7 +42,7 @@ use crate::{Error, Result};
 /// All that the dispatcher and the operations need of a database.
 #[async_trait]
 pub trait Store:
-    Events + Queue + Leases + Inbox + Records + Stats + Samples + Send + Sync + 'static
+    Documents + Events + Queue + Leases + Inbox + Records + Stats + Samples + Send + Sync + 'static
 {
     /// Brings the tables to this version, or with `apply` off only checks that they are there.
     /// Instances may call it at the same time. A newer version is refused if it is marked as breaking.

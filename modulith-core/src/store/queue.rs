@@ -26,25 +26,16 @@ pub trait Queue {
         Ok(0)
     }
 
-    /// Records `outcomes`: the failures, then the parked rows, then the keys to un-park.
-    async fn record(&self, listener: &str, outcomes: &Outcomes, now: SystemTime) -> Result<()>;
+    /// Applies `transitions` to rows of `listener`, in their order. None of them is empty.
+    async fn apply(
+        &self,
+        listener: &str,
+        transitions: &[Transition<'_>],
+        now: SystemTime,
+    ) -> Result<()>;
 
     /// Completes rows that were handled, and says how many. It may run beside any other call.
     async fn complete(&self, rows: &[RowId], completion: Completion<'_>) -> Result<u64>;
-
-    /// Marks ready rows `PROCESSING` and counts their attempt, unless they are marked already.
-    async fn mark_started(&self, rows: &[RowId], now: SystemTime) -> Result<()>;
-
-    /// Undoes [`mark_started`](Self::mark_started), the attempt included.
-    async fn unmark_started(&self, rows: &[RowId]) -> Result<()>;
-
-    /// Makes the retries due `now` whose failure was recorded at a date past `latest`.
-    async fn reset_misdated(
-        &self,
-        listener: &str,
-        latest: SystemTime,
-        now: SystemTime,
-    ) -> Result<()>;
 
     /// Readies up to `limit` rows whose time has come, earliest first.
     async fn promote(
@@ -55,8 +46,13 @@ pub trait Queue {
         limit: usize,
     ) -> Result<Promoted>;
 
-    /// Looks at up to `limit` keys that have parked rows, in key order and past `after`.
-    async fn sweep(&self, listener: &str, after: Option<&str>, limit: usize) -> Result<Sweep>;
+    /// Up to `limit` keys that have parked rows, in key order and past `after`.
+    async fn parked_keys(
+        &self,
+        listener: &str,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<ParkedKey>>;
 
     /// What each of `listeners` has waiting, in one query.
     async fn poll(&self, listeners: &[&str]) -> Result<Vec<PollStatus>>;
@@ -189,20 +185,29 @@ impl Place {
     }
 }
 
-/// What became of some rows that stay incomplete.
-#[derive(Debug, Clone, Default)]
-pub struct Outcomes {
-    /// Rows that were not handled.
-    pub failed: Vec<Failure>,
-    /// Ready rows that must wait for their key.
-    pub parked: Vec<RowId>,
-    /// Keys whose lowest parked rows become ready.
-    pub unparked: Vec<Arc<str>>,
-    /// How many rows to ready for each such key.
-    pub unpark_rows: usize,
+/// A change to rows that stay incomplete. Applying it twice does no harm.
+#[derive(Debug, Clone, Copy)]
+pub enum Transition<'a> {
+    /// Marks ready rows `PROCESSING` and counts their attempt, unless they are marked already.
+    Start(&'a [RowId]),
+    /// Undoes `Start`, the attempt included.
+    Unstart(&'a [RowId]),
+    /// Records runs that did not succeed.
+    Fail(&'a [Failure]),
+    /// Makes ready rows wait for their key.
+    Park(&'a [RowId]),
+    /// Readies the lowest parked rows of some keys.
+    Unpark {
+        /// The keys.
+        keys: &'a [Arc<str>],
+        /// How many rows of each.
+        rows: usize,
+    },
+    /// Makes the retries due now whose failure was recorded at a date past this.
+    ResetMisdated(SystemTime),
 }
 
-/// A run that did not succeed. The counts replace the row's, so recording it twice does no harm.
+/// A run that did not succeed. The counts replace the row's.
 #[derive(Debug, Clone)]
 pub struct Failure {
     /// The row.
@@ -250,13 +255,22 @@ pub struct Promoted {
     pub next_due: Option<SystemTime>,
 }
 
-/// The result of [`Queue::sweep`].
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Sweep {
-    /// The keys whose first parked row comes after no failed one.
-    pub stalled: Vec<Arc<str>>,
-    /// The last key looked at, if there may be more.
-    pub resume_after: Option<Arc<str>>,
+/// A key that has parked rows.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ParkedKey {
+    /// The key.
+    pub key: Arc<str>,
+    /// The position of its first parked row.
+    pub parked: i64,
+    /// The position of its first row that waits for a retry or an operator.
+    pub blocking: Option<i64>,
+}
+
+impl ParkedKey {
+    /// Whether its rows are parked behind nothing.
+    pub fn is_stalled(&self) -> bool {
+        Place::of(self.parked, self.blocking, None) != Place::Blocked
+    }
 }
 
 /// What one listener has waiting.

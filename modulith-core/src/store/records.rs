@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{Lanes, Profile};
+use super::Profile;
 use crate::{Publication, Result, Status};
 
 /// How much of a payload and of an error [`Detail::Summary`] has.
@@ -28,9 +28,6 @@ pub trait Records {
 
     /// Every listener that an instance has ever known, by id.
     async fn listeners(&self) -> Result<Vec<ListenerRecord>>;
-
-    /// The lanes that each instance owns of each listener.
-    async fn owners(&self) -> Result<Vec<(Uuid, String, Lanes)>>;
 
     /// Pauses or resumes a listener.
     async fn set_paused(&self, listener: &str, paused: bool) -> Result<()>;

@@ -2,11 +2,12 @@
 //! cannot do them in one statement.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use async_trait::async_trait;
 
-use super::{Lane, Page, Place, PollStatus, Row, Sweep};
+use super::{Lane, Page, ParkedKey, Place, PollStatus, Row};
 use crate::Result;
 
 /// How many index entries one scan reads.
@@ -91,20 +92,22 @@ pub trait Snapshot: Send {
         Ok(rows)
     }
 
-    /// See [`Queue::sweep`](super::Queue::sweep).
-    async fn sweep(&mut self, listener: &str, after: Option<&str>, limit: usize) -> Result<Sweep> {
+    /// See [`Queue::parked_keys`](super::Queue::parked_keys).
+    async fn parked_keys(
+        &mut self,
+        listener: &str,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<ParkedKey>> {
         let parked = walk(self, listener, Hold::Parked, None, after, limit).await?;
         let keys = parked.iter().map(|(key, _)| key.as_str()).collect();
         let blocking = firsts(self, listener, Hold::Blocking, &keys).await?;
-        let stalled =
-            parked.iter().filter(|(key, id)| blocking.get(key).is_none_or(|first| first > id));
-        Ok(Sweep {
-            stalled: stalled.map(|(key, _)| key.as_str().into()).collect(),
-            resume_after: parked
-                .last()
-                .filter(|_| parked.len() == limit)
-                .map(|(key, _)| key.as_str().into()),
-        })
+        let facts = |(key, parked): (String, _)| ParkedKey {
+            blocking: blocking.get(&key).copied(),
+            key: key.into(),
+            parked,
+        };
+        Ok(parked.into_iter().map(facts).collect())
     }
 
     /// See [`Queue::has_work`](super::Queue::has_work).
@@ -119,12 +122,14 @@ pub trait Snapshot: Send {
             return Ok(true);
         }
         for status in statuses.iter().filter(|status| status.parked) {
-            let mut sweep = self.sweep(&status.listener, None, SCAN).await?;
-            while let (Some(after), []) = (&sweep.resume_after, &sweep.stalled[..]) {
-                sweep = self.sweep(&status.listener, Some(after), SCAN).await?;
-            }
-            if !sweep.stalled.is_empty() {
-                return Ok(true);
+            let mut after = None::<Arc<str>>;
+            loop {
+                let keys = self.parked_keys(&status.listener, after.as_deref(), SCAN).await?;
+                if keys.iter().any(ParkedKey::is_stalled) {
+                    return Ok(true);
+                }
+                let Some(last) = keys.get(SCAN - 1) else { break };
+                after = Some(last.key.clone());
             }
         }
         Ok(false)

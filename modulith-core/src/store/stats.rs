@@ -22,8 +22,8 @@ pub trait Stats {
 #[async_trait]
 pub trait Samples {
     /// Merges each listener's sample into the one kept for its minute: `handled` and `failed` are
-    /// added, and of the others the greater stays.
-    async fn add_samples(&self, samples: &[(&str, Sample)]) -> Result<()>;
+    /// added, and of the others the greater stays. It deletes those from before the minute `oldest`.
+    async fn add_samples(&self, samples: &[(&str, Sample)], oldest: i64) -> Result<()>;
 
     /// The samples of one listener or of all, from `minutes`, merged into periods that begin at
     /// multiples of `step`. A period's `backlog` is the sum of each listener's greatest.
@@ -33,9 +33,6 @@ pub trait Samples {
         minutes: Range<i64>,
         step: i64,
     ) -> Result<Vec<Sample>>;
-
-    /// Deletes the samples from before `minute`.
-    async fn forget_samples(&self, minute: i64) -> Result<()>;
 }
 
 /// One listener's incomplete rows.

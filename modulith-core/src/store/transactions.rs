@@ -45,7 +45,30 @@ pub enum Fate {
     Committed,
 }
 
-/// The result of [`Transactions::commit_handled`].
+/// What a store's transactions allow.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Capabilities {
+    /// How many handlers may have open while the application still gets connections.
+    pub handler_transactions: usize,
+    /// Whether all that write take turns, so that one more connection is of no use.
+    pub has_one_writer: bool,
+    /// Whether a handler's fails if its row changes meanwhile. Its row is then not marked as running,
+    /// however long it takes.
+    pub uses_snapshots: bool,
+}
+
+/// The rows that a handler's transaction completes as it commits.
+#[derive(Debug, Clone, Copy)]
+pub struct Finish<'a> {
+    /// There may be none.
+    pub rows: &'a [RowId],
+    /// The epoch in which they were read.
+    pub epoch: Epoch,
+    /// How they are completed.
+    pub completion: Completion<'a>,
+}
+
+/// The result of [`Transactions::commit`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Commit {
     /// It has committed.
@@ -65,13 +88,8 @@ pub trait Transactions<DB> {
     /// The driver's transaction. Dropping it rolls back.
     type Transaction: Send;
 
-    /// How many transactions handlers may have open while the application still gets connections.
-    fn handler_transactions(&self) -> usize;
-
-    /// Whether all transactions that write take turns, so that one more connection is of no use.
-    fn has_one_writer(&self) -> bool {
-        false
-    }
+    /// What its transactions allow, as far as [`Store::migrate`](super::Store::migrate) has found out.
+    fn capabilities(&self) -> Capabilities;
 
     /// Begins a transaction.
     async fn begin(&self, begin: Begin) -> Result<(Self::Transaction, Option<Permit>)>;
@@ -108,36 +126,26 @@ pub trait Transactions<DB> {
         to: &str,
     ) -> Result<bool>;
 
-    /// Commits.
-    async fn commit(&self, transaction: Self::Transaction) -> Result<()>;
-
-    /// Completes `rows`, of which there may be none, and commits a handler's transaction, if they
-    /// are all incomplete and `epoch`, in which they were read, still lasts. It fails with
-    /// [`Error::TransactionEnded`] if the handler's statements have run outside the transaction.
-    async fn commit_handled(
+    /// Commits. A handler's transaction comes with a `finish`, and commits only if those rows are all
+    /// incomplete and their epoch still lasts. It fails with [`Error::TransactionEnded`] if the handler's
+    /// statements have run outside the transaction.
+    async fn commit(
         &self,
         transaction: Self::Transaction,
-        rows: &[RowId],
-        epoch: Epoch,
-        completion: Completion<'_>,
+        finish: Option<Finish<'_>>,
     ) -> Result<Commit>;
-
-    /// Asks about the transaction of `run`, which is good only for a rollback afterwards.
-    async fn fate(&self, connection: &mut Self::Connection, run: HandlerRun) -> Result<Fate>;
 
     /// Has the server end the transaction of `run`, whose connection was closed without an answer.
     async fn terminate(&self, _run: HandlerRun) -> Result<()> {
         Ok(())
     }
 
-    /// Rolls back.
-    async fn rollback(&self, transaction: Self::Transaction) -> Result<()>;
-
-    /// Whether a handler's transaction fails if its row changes meanwhile. Its row is then not
-    /// marked as running, however long it takes.
-    fn handlers_use_snapshots(&self) -> bool {
-        false
-    }
+    /// Rolls back. For the transaction of a `run`, it finds out first whether that comes too late.
+    async fn rollback(
+        &self,
+        transaction: Self::Transaction,
+        run: Option<HandlerRun>,
+    ) -> Result<Fate>;
 
     /// Whether `error` means that a row changed after the transaction's snapshot was taken.
     fn is_conflict(&self, error: &Error) -> bool;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::rename::Profiles;
 use super::{Lifecycle, registration, rename, sampler};
 use crate::delivery::Instance;
-use crate::operations::{ACTIVITY_SPAN, Filter, Operations, Takeover, minute_of};
+use crate::operations::{Filter, Operations, Takeover};
 use crate::store::Forget;
 use crate::telemetry::LogLimiter;
 use crate::transport::SUBSCRIPTION_LISTENER;
@@ -117,11 +117,6 @@ pub(super) async fn run(lifecycle: &Lifecycle, own: &Profiles) {
                 .await;
         }
     };
-    let keep_samples = periodic.every("purging the charts", LONGEST_PURGE_INTERVAL, || {
-        let cutoff =
-            clock::before(instance.clock.reached(), ACTIVITY_SPAN + LONGEST_PURGE_INTERVAL);
-        instance.store.forget_samples(minute_of(cutoff))
-    });
     tokio::join!(
         watch_members,
         sample_backlog,
@@ -131,8 +126,7 @@ pub(super) async fn run(lifecycle: &Lifecycle, own: &Profiles) {
         keep_retention,
         backfill,
         sweep_events,
-        keep_inbox,
-        keep_samples
+        keep_inbox
     );
 }
 

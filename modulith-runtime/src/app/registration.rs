@@ -2,9 +2,9 @@
 
 use super::rename::{Profiles, predecessors};
 use crate::Result;
-use crate::delivery::{Instance, swap_interests};
+use crate::delivery::Instance;
 use crate::operations::Operations;
-use crate::store::Recipient;
+use crate::store::{Document, Interests, Recipient};
 
 pub(super) async fn register(
     instance: &Instance,
@@ -13,7 +13,7 @@ pub(super) async fn register(
 ) -> Result<()> {
     loop {
         // In this order, since an heir that starts in the same moment joins before it registers.
-        let mut interests = instance.with_timeout(instance.store.interests()).await?;
+        let mut interests = instance.with_timeout(Interests::load(&*instance.store)).await?;
         let known = instance.with_timeout(operations.listeners()).await?;
         let successions = predecessors(&known, own);
         for (id, profile) in own {
@@ -24,7 +24,7 @@ pub(super) async fn register(
                 interests.add(name, &recipient, &Vec::from_iter(replaced.map(|it| &*it.old.id)));
             }
         }
-        if instance.with_timeout(swap_interests(&*instance.store, interests)).await? {
+        if instance.with_timeout(interests.save(&*instance.store)).await? {
             return Ok(());
         }
     }
@@ -36,7 +36,7 @@ pub(super) async fn renew(
     operations: &Operations,
     own: &Profiles,
 ) -> Result<()> {
-    let interests = instance.with_timeout(instance.store.interests()).await?;
+    let interests = instance.with_timeout(Interests::load(&*instance.store)).await?;
     let is_whole = (own.iter())
         .all(|(id, profile)| profile.sources.keys().all(|name| interests.knows(id, name)));
     if is_whole { Ok(()) } else { register(instance, operations, own).await }

@@ -1,12 +1,13 @@
 //! Looks at the backlog now and then, for the gauges and the charts.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::{Lifecycle, gauges};
 use crate::delivery::Instance;
-use crate::operations::{Backlog, Operations, minute_of};
+use crate::operations::{ACTIVITY_SPAN, Backlog, Operations, minute_of};
 use crate::store::Sample;
-use crate::{Error, Result, telemetry};
+use crate::{Error, Result, clock, telemetry};
 
 /// The polls from one sample to the next.
 pub(super) const POLLS: u32 = 10;
@@ -53,8 +54,11 @@ async fn write(instance: &Instance, backlogs: &BTreeMap<String, Backlog>) -> Res
         (sample.handled, sample.failed) = meter.take_counts();
     }
     samples.retain(|_, it| it.handled + it.failed + it.backlog > 0);
+    // A chart's first period may begin before its span.
+    let oldest =
+        minute_of(clock::before(instance.clock.reached(), ACTIVITY_SPAN + Duration::from_hours(1)));
     for part in Vec::from_iter(samples).chunks(1000) {
-        instance.store.add_samples(part).await?;
+        instance.store.add_samples(part, oldest).await?;
     }
     Ok(())
 }

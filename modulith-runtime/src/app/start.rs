@@ -28,7 +28,7 @@ pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith
     let operations = Operations::standalone(store.clone(), clock.clone(), config.staleness);
     owner::check_tables(&operations, &*store, &mut manifest).await?;
     rename::prepare(&operations, &*store, &mut manifest.listeners, &config).await?;
-    let plan = Plan::new(&wiring, &config, &transports, store.handler_transactions());
+    let plan = Plan::new(&wiring, &config, &transports, store.capabilities().handler_transactions);
     let instance = Arc::new(Instance {
         id: Uuid::now_v7(),
         config,

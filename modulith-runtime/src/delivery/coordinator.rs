@@ -12,7 +12,9 @@ use super::Instance;
 use super::listener_state::ListenerState;
 use crate::Result;
 use crate::publish::Observer;
-use crate::store::{Hint, Lanes, Manifest, Member, stable_hash};
+use crate::store::{
+    Claim, Departure, Document, Hint, Lanes, Manifest, Member, Owners, stable_hash,
+};
 use crate::timeout::with_timeout;
 
 const HEARTBEATS_PER_LEASE: u32 = 5;
@@ -27,13 +29,13 @@ pub(super) struct Coordinator {
     stopping: CancellationToken,
     lease_until: Instant,
     holdings: Vec<Holding>,
+    /// Whether the store is known to agree with the holdings.
+    is_confirmed: bool,
 }
 
 struct Holding {
     state: Arc<ListenerState>,
     owned: Lanes,
-    /// `owned`, and the lanes of any claim or release whose answer was lost.
-    perhaps_owned: Lanes,
 }
 
 impl Coordinator {
@@ -44,11 +46,8 @@ impl Coordinator {
         admit: impl Fn(&[Member]) -> Result<()>,
         stopping: CancellationToken,
     ) -> Result<Self> {
-        let holding = |state: &Arc<ListenerState>| Holding {
-            state: state.clone(),
-            owned: Lanes::NONE,
-            perhaps_owned: Lanes::NONE,
-        };
+        let holding =
+            |state: &Arc<ListenerState>| Holding { state: state.clone(), owned: Lanes::NONE };
         let holdings = instance.notifier.states().map(holding).collect();
         let mut this = Self {
             instance: instance.clone(),
@@ -56,10 +55,11 @@ impl Coordinator {
             stopping,
             lease_until: Instant::now(),
             holdings,
+            is_confirmed: false,
         };
         instance.with_timeout(this.enter()).await?;
         if let Err(refusal) = admit(&instance.with_timeout(instance.store.members()).await?) {
-            _ = instance.with_timeout(instance.store.leave(instance.id)).await;
+            _ = instance.with_timeout(instance.store.remove(instance.id, Departure::Left)).await;
             return Err(refusal);
         }
         instance.with_timeout(this.round()).await?;
@@ -103,6 +103,7 @@ impl Coordinator {
     async fn enter(&mut self) -> Result<()> {
         let Instance { id, store, config, .. } = &*self.instance;
         let asked = Instant::now();
+        self.is_confirmed = false;
         store.join(*id, &self.manifest, config.lease).await?;
         store.send_hint(&Hint::Members).await?;
         self.extend_lease(asked);
@@ -145,50 +146,61 @@ impl Coordinator {
                     instance = dead.manifest.name,
                     "an instance is dead; its work is taken over"
                 );
-                store.evict(dead.id).await?;
+                store.remove(dead.id, Departure::Evicted).await?;
             }
             store.send_hint(&Hint::Members).await?;
             members = store.members().await?;
         }
+        // After lost commits, the store may list lanes that this instance has given up.
+        self.is_confirmed &= members == *instance.members.borrow();
         let settled = self.rebalance(&members).await?;
         instance.members.send_if_modified(|known| std::mem::replace(known, members) != *known);
         Ok(settled)
     }
 
     async fn rebalance(&mut self, members: &[Member]) -> Result<bool> {
-        let Instance { id, store, notifier, .. } = &*self.instance;
-        let (mut targets, mut surplus, mut missing) = (Vec::new(), Vec::new(), Vec::new());
-        for (holding, listener) in self.holdings.iter_mut().zip(notifier.listeners()) {
-            let target = share(listener, *id, members);
-            let wanted = holding.state.with(|scheduler, now| {
+        let (mut targets, mut wanted) = (Vec::new(), Vec::new());
+        for holding in &mut self.holdings {
+            let target = share(&holding.state.listener, self.instance.id, members);
+            let in_use = holding.state.with(|scheduler, now| {
                 scheduler.aim_for(target, now);
-                target | scheduler.in_use()
+                scheduler.in_use()
             });
-            holding.set_owned(holding.owned & wanted, Lanes::NONE);
-            holding.perhaps_owned |= target;
-            surplus.push((listener, holding.perhaps_owned - wanted));
-            missing.push((listener, target - holding.owned));
+            let lanes = target | (holding.owned & in_use);
+            self.is_confirmed &= lanes == holding.owned;
+            holding.set_owned(holding.owned & lanes, Lanes::NONE);
             targets.push(target);
+            wanted.push(lanes);
         }
+        if !self.is_confirmed {
+            self.is_confirmed = self.claim(&wanted).await?;
+        }
+        Ok(self.is_confirmed && self.holdings.iter().map(|it| it.owned).eq(targets))
+    }
 
-        if surplus.iter().any(|(_, lanes)| !lanes.is_empty()) {
-            store.release(*id, &surplus).await?;
-            for (holding, &(_, lanes)) in self.holdings.iter_mut().zip(&surplus) {
-                holding.perhaps_owned -= lanes;
-            }
-            store.send_hint(&Hint::Members).await?;
+    /// Takes what is free of the `wanted` lanes, and gives up all others. Returns `false` if another
+    /// instance has come between.
+    async fn claim(&mut self, wanted: &[Lanes]) -> Result<bool> {
+        let Instance { id, store, notifier, .. } = &*self.instance;
+        let (before, members) = (Owners::load(&**store).await?, store.members().await?);
+        let mut owners = before.clone();
+        let claims =
+            Vec::from_iter(self.holdings.iter().zip(wanted).map(|(holding, &lanes)| {
+                owners.claim(*id, &holding.state.listener, lanes, &members)
+            }));
+        // Lanes that are still listed as ours from before an eviction need a write too.
+        if owners == before
+            && claims.iter().map(|it| it.lanes).eq(self.holdings.iter().map(|it| it.owned))
+        {
+            return Ok(true);
+        } else if !owners.save(&**store).await? {
+            return Ok(false);
         }
-        if missing.iter().any(|(_, lanes)| !lanes.is_empty()) {
-            for claim in store.claim(*id, &missing).await? {
-                if let Some(holding) =
-                    self.holdings.iter_mut().find(|it| *it.state.listener == claim.listener)
-                {
-                    holding.set_owned(holding.owned | claim.lanes, claim.inherited);
-                    notifier.poll_now();
-                }
-            }
+        for (holding, Claim { lanes, inherited }) in self.holdings.iter_mut().zip(claims) {
+            holding.set_owned(lanes, inherited - holding.owned);
         }
-        Ok(self.holdings.iter().zip(targets).all(|(holding, target)| holding.owned == target))
+        notifier.poll_now();
+        store.send_hint(&Hint::Members).await.map(|()| true)
     }
 }
 

@@ -13,7 +13,7 @@ use super::pacer::Pacer;
 use super::runner::Runner;
 use super::{Consumer, Instance, RetryPolicy, Target, delays, fetch_loop, notifier, poller};
 use crate::Result;
-use crate::store::{Manifest, Member};
+use crate::store::{Departure, Document, Hint, Manifest, Member, Owners};
 use crate::timeout::with_timeout;
 use crate::transport::Redelivery;
 
@@ -131,8 +131,9 @@ impl Dispatcher {
         self.consumers.shutdown().await;
         self.helpers.shutdown().await;
         with_timeout(LAST_WRITES, async {
-            store.leave(*id).await?;
-            store.send_hint(&crate::store::Hint::Members).await
+            Owners::update(&**store, |owners| owners.release(*id)).await?;
+            store.remove(*id, Departure::Left).await?;
+            store.send_hint(&Hint::Members).await
         })
         .await
     }

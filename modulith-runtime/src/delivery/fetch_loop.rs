@@ -106,7 +106,7 @@ async fn perform(Runner { instance, state, .. }: &Runner, task: Task) -> Result<
     Ok(match task {
         Task::Record(outcomes) => {
             let now = clock.now();
-            store.record(listener, &outcomes, now).await?;
+            store.apply(listener, &outcomes.transitions(), now).await?;
             state.note_failure_date(now);
             Reply::Recorded
         }
@@ -116,7 +116,7 @@ async fn perform(Runner { instance, state, .. }: &Runner, task: Task) -> Result<
             Reply::Promoted { lanes: promoted.lanes, due_in }
         }
         Task::Sweep { after, limit } => {
-            Reply::Swept(store.sweep(listener, after.as_deref(), limit).await?)
+            Reply::Swept(store.parked_keys(listener, after.as_deref(), limit).await?)
         }
         Task::Read(page) => Reply::Rows(store.read(listener, &page).await?),
     })

@@ -1,17 +1,9 @@
-//! Changes who hears what, and tells a listener that has dropped a type from one that lacks it here.
+//! Tells a listener that has dropped a type from one that lacks it here.
 
 use super::Instance;
 use crate::Result;
 use crate::fault::{Fault, Verdict};
-use crate::store::{ANY_TYPE, Change, Interests, Row, Store};
-
-/// Stores changed interests, unless another instance has come between.
-///
-/// The revision is drawn at random, since a database that loses commits would count to the same again.
-pub(crate) async fn swap_interests(store: &dyn Store, mut interests: Interests) -> Result<bool> {
-    let from = std::mem::replace(&mut interests.revision, fastrand::i64(1..1 << 53));
-    store.swap_interests(from, &interests).await
-}
+use crate::store::{ANY_TYPE, Change, Document, Interests, Row};
 
 impl Instance {
     /// For rows of one type that `listener` got by its interest, and that this instance has nothing to do with.
@@ -41,7 +33,7 @@ impl Instance {
     /// Ends the interest if neither a live instance nor the latest to start has it. Every start changes
     /// the revision after it has joined, so none goes unnoticed.
     async fn has_dropped(&self, listener: &str, event_type: &str) -> Result<bool> {
-        let mut interests = self.store.interests().await?;
+        let mut interests = Interests::load(&*self.store).await?;
         let heard = interests.types_of(listener);
         let Some(interest) = [event_type, ANY_TYPE].into_iter().find(|it| heard.contains(it))
         else {
@@ -57,7 +49,7 @@ impl Instance {
             return Ok(false);
         }
         interests.remove(listener, Some(interest));
-        let has_ended = swap_interests(&*self.store, interests).await?;
+        let has_ended = interests.save(&*self.store).await?;
         if has_ended {
             tracing::warn!(listener, event_type = interest, "no instance hears this type any more");
         }

@@ -11,7 +11,7 @@ use super::{Delivered, Instance};
 use crate::fault::{Fault, Verdict};
 use crate::publish::SLOW;
 use crate::scheduler::{Outcome, Run};
-use crate::store::{Row, RowId};
+use crate::store::{Row, RowId, Transition};
 
 impl Runner {
     pub async fn run_rows(&self, run: &Run) -> Outcome {
@@ -31,7 +31,7 @@ impl Runner {
         let is_unrecorded = matches!(outcome, Outcome::Interrupted | Outcome::BatchFailed);
         let is_isolated = crashes >= SUSPECT && !matches!(outcome, Outcome::Committed);
         if marked && (is_isolated || is_unrecorded) {
-            _ = self.instance.with_timeout(self.instance.store.unmark_started(&ids(run))).await;
+            _ = self.apply(Transition::Unstart(&ids(run))).await;
         }
         outcome
     }
@@ -70,10 +70,15 @@ impl Runner {
         tokio::join!(delivery, self.mark(run)).0
     }
 
-    /// Boxed, because it is rare and would otherwise swell the future of every run.
     async fn mark(&self, run: &Run) -> crate::Result<()> {
-        let Instance { store, clock, .. } = &*self.instance;
-        Box::pin(self.instance.with_timeout(store.mark_started(&ids(run), clock.now()))).await
+        self.apply(Transition::Start(&ids(run))).await
+    }
+
+    /// Boxed, because it is rare and would otherwise swell the future of every run.
+    async fn apply(&self, transition: Transition<'_>) -> crate::Result<()> {
+        let (Instance { store, clock, .. }, listener) = (&*self.instance, &self.state.listener);
+        Box::pin(self.instance.with_timeout(store.apply(listener, &[transition], clock.now())))
+            .await
     }
 }
 

@@ -29,7 +29,6 @@ use consumer::{Consumed, Subscribers};
 pub(crate) use consumer::{Consumer, Counter};
 pub(crate) use dispatcher::Dispatcher;
 pub(crate) use instance::{Instance, Stall};
-pub(crate) use interests::swap_interests;
 pub(crate) use notifier::Notifier;
 pub(crate) use retry::RetryPolicy;
 pub(crate) use target::Target;

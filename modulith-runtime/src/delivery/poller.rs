@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Instance;
+use crate::store::Transition;
 use crate::{Result, clock};
 
 /// Bounds the rate of polls when hints ask for them in a tight loop.
@@ -56,7 +57,8 @@ async fn poll(instance: &Instance, searches_misdated: bool) -> Result<()> {
         // A retry that was planned while a clock was ahead would wait for as long as it was ahead.
         let (now, latest) = (clock.now(), clock::after(clock.now(), CLOCK_SKEW));
         if status.next_due.is_some() && (state.take_misdated(latest) || searches_misdated) {
-            instance.with_timeout(store.reset_misdated(&status.listener, latest, now)).await?;
+            let reset = [Transition::ResetMisdated(latest)];
+            instance.with_timeout(store.apply(&status.listener, &reset, now)).await?;
             notifier.poll_now();
         }
     }

@@ -11,8 +11,8 @@ use uuid::Uuid;
 
 use super::Operations;
 use crate::store::{
-    ANY_TYPE, BackfillRow, BackfillStep, Detail, EventKind, EventQuery, Lane, ListenerRecord,
-    Listing, SUBSCRIPTION_LISTENER, Selection,
+    ANY_TYPE, BackfillRow, BackfillStep, Detail, Document, EventKind, EventQuery, Interests, Lane,
+    ListenerRecord, Listing, SUBSCRIPTION_LISTENER, Selection,
 };
 use crate::{Error, RejectionKind, Result};
 
@@ -71,7 +71,7 @@ impl Operations {
             self.wait_for_older_transactions(&record.id).await?;
         }
         backfill.runner = Some(Uuid::now_v7());
-        let interests = self.store.interests().await?;
+        let interests = Interests::load(&*self.store).await?;
         let types = interests.types_of(&record.id);
         let (listener, replaces) = (&*record.id, backfill.rows.is_none());
         let text = |backfill: &Backfill| Some(serde_json::json!(backfill).to_string());
@@ -175,7 +175,7 @@ impl Operations {
                 continue;
             }
             let listener = &*record.id;
-            if backfill.runner.is_none() && self.store.is_history_purged().await? {
+            if backfill.runner.is_none() && self.is_history_purged().await? {
                 tracing::warn!(
                     listener,
                     "it starts at the beginning, but some past events were not kept"

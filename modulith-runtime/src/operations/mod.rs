@@ -31,9 +31,10 @@ pub use modulith_core::{Publication, Status};
 pub use report::{InstanceReport, ListenerReport, Report};
 pub use trace::{Trace, TracedEvent};
 
-use crate::delivery::{Instance, swap_interests};
+use crate::delivery::Instance;
 use crate::store::{
-    ANY_TYPE, Change, Detail, Forget, Hint, Listing, Member, Scope, Selection, Store,
+    ANY_TYPE, Change, Detail, Document, Forget, Hint, Interests, Listing, Member, Scope, Selection,
+    Store,
 };
 use crate::timeout::with_timeout;
 use crate::transport::SUBSCRIPTION_LISTENER;
@@ -174,13 +175,8 @@ impl Operations {
             );
             return Err(Error::refused(RejectionKind::ListenerInUse, why));
         }
-        loop {
-            let mut interests = self.store.interests().await?;
-            interests.remove(listener, None);
-            if swap_interests(&*self.store, interests).await? {
-                return self.cancel_backfill(listener).await;
-            }
-        }
+        Interests::update(&*self.store, |interests| interests.remove(listener, None)).await?;
+        self.cancel_backfill(listener).await
     }
 
     /// Like [`reassign`](Self::reassign), unchecked, for a listener that has yet to join. It leaves

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Filter, Operations, STEP};
-use crate::store::{Change, Detail, EventQuery, Scope};
+use crate::store::{Change, Detail, DocumentName, EventQuery, Scope};
 use crate::{Result, clock};
 
 impl Operations {
@@ -31,6 +31,10 @@ impl Operations {
                 _ => return Ok(purged),
             }
         }
+    }
+
+    pub(super) async fn is_history_purged(&self) -> Result<bool> {
+        Ok(self.store.document(DocumentName::Purged).await?.0 != 0)
     }
 
     pub(super) async fn purge_unused(&self, positions: Vec<i64>) -> Result<u64> {

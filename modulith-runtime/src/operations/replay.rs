@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::backfill::Backfill;
 use super::{Filter, Operations, Status};
-use crate::store::{Detail, Listing, Selection};
+use crate::store::{Detail, Document, Interests, Listing, Selection};
 use crate::{Error, RejectionKind, Result};
 
 /// The transaction that a rebuild waits for may be its caller's own.
@@ -33,7 +33,7 @@ impl Operations {
             let why = "it stands for a broker; to send or run some rows again, replay them";
             return refuse(RejectionKind::Unsupported, why);
         }
-        if self.store.interests().await?.types_of(listener).is_empty() {
+        if Interests::load(&*self.store).await?.types_of(listener).is_empty() {
             let why = "it was retired or replaced; start an instance that has it";
             return refuse(RejectionKind::Unsupported, why);
         }
@@ -43,7 +43,7 @@ impl Operations {
             return refuse(RejectionKind::ListenerInUse, why);
         };
         waited?;
-        if !accepts_gaps && self.store.is_history_purged().await? {
+        if !accepts_gaps && self.is_history_purged().await? {
             let why = "some events were purged, or not kept by release 0.1.0; force it to go by those \
                        that are left";
             return refuse(RejectionKind::HistoryPurged, why);

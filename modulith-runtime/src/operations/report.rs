@@ -9,7 +9,7 @@ use uuid::Uuid;
 use super::{Backlog, Health, Listener, Operations, Problem, ProblemKind, json};
 use crate::Result;
 use crate::delivery::Stall;
-use crate::store::{Lane, Lanes, Member};
+use crate::store::{Document, Lane, Member, Owners};
 
 /// The result of [`Operations::report`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -86,7 +86,7 @@ impl Operations {
     }
 
     async fn report_with(&self, estimates: bool) -> Result<Report> {
-        let (members, owners) = (self.store.members().await?, self.store.owners().await?);
+        let (members, owners) = (self.store.members().await?, Owners::load(&*self.store).await?);
         let backlogs = self.backlogs(estimates).await?;
         let listeners = self.listeners_among(&members).await?.into_iter().map(|listener| {
             let backlog = backlogs.get(&listener.id).copied().unwrap_or_default();
@@ -105,13 +105,12 @@ impl Operations {
 }
 
 impl InstanceReport {
-    fn new(member: Member, owners: &[(Uuid, String, Lanes)]) -> Self {
+    fn new(member: Member, owners: &Owners) -> Self {
         let Member { id, alive, leaving, manifest } = member;
         let (seconds, nanos) = id.get_timestamp().map_or((0, 0), |time| time.to_unix());
-        let lanes =
-            (owners.iter().filter(|(owner, ..)| *owner == id)).map(|(_, listener, lanes)| {
-                (listener.clone(), lanes.iter().map(Lane::index).collect())
-            });
+        let lanes = owners
+            .of(id)
+            .map(|(listener, lanes)| (listener.into(), lanes.iter().map(Lane::index).collect()));
         Self {
             id,
             name: manifest.name,

@@ -66,7 +66,7 @@ impl<DB: Database> Publisher<DB> {
         fan_out: FanOut,
         is_test: bool,
     ) -> Self {
-        let permits = Permits::new(store.handler_transactions(), store.has_one_writer());
+        let permits = Permits::new(store.capabilities());
         let (borrowed, interests) = Default::default();
         let dropped = is_test.then(Mutex::default);
         Self { config, clock, observer, fan_out, store, permits, borrowed, interests, dropped }

@@ -6,6 +6,8 @@ use std::time::Duration;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep_until};
 
+use crate::store::Capabilities;
+
 /// A run that takes longer is marked `PROCESSING`, and holds up neither the rest of its lane nor
 /// other listeners' transactions.
 pub(crate) const SLOW: Duration = Duration::from_secs(1);
@@ -36,9 +38,11 @@ pub(crate) struct HandlerPermit {
 }
 
 impl Permits {
-    pub fn new(in_pool: usize, has_one_writer: bool) -> Arc<Self> {
+    pub fn new(
+        Capabilities { handler_transactions, has_one_writer, .. }: Capabilities,
+    ) -> Arc<Self> {
         Arc::new(Self {
-            pool: Arc::new(Semaphore::new(in_pool)),
+            pool: Arc::new(Semaphore::new(handler_transactions)),
             overflow: Arc::new(Semaphore::new(if has_one_writer { 0 } else { OVERFLOW })),
             last_taken: Mutex::new(Instant::now()),
         })

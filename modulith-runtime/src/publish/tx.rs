@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::borrowed::address;
 use super::{PublishContext, Publisher, run_to_completion};
 use crate::store::{
-    Commit, Completion, Database, Epoch, EventKind, Fate, HandlerRun, InboxRecords, Interests,
-    NewEvent, Permit, Row, RowId, Transactions,
+    Commit, Completion, Database, Epoch, EventKind, Fate, Finish, HandlerRun, InboxRecords,
+    Interests, NewEvent, Permit, Row, RowId, Transactions,
 };
 use crate::{Error, Event, Metadata, Result};
 
@@ -151,7 +151,7 @@ impl<DB: Database> Tx<DB> {
             // row locks. The write also proves that the transaction is still alive.
             let interests = publisher.insert(tx.conn(), &events, begun_here).await?;
             let Open { transaction, permit } = tx.close()?;
-            publisher.store.commit(*transaction).await?;
+            publisher.store.commit(*transaction, None).await?;
             drop(permit);
             publisher.observer.committed(&events, &interests);
             Ok(())
@@ -163,12 +163,13 @@ impl<DB: Database> Tx<DB> {
     /// with [`Error::TransactionEnded`] if the handler's statements have run outside of it.
     pub(crate) async fn commit_handled(self, handled: Handled) -> Result<Commit> {
         self.end(async move |mut tx, events| {
-            let publisher = tx.publisher.clone();
+            let (publisher, run) = (tx.publisher.clone(), tx.run);
             let interests = match tx.write_for(&handled, &events).await {
                 Ok(Some(interests)) => interests,
-                Ok(None) => return tx.roll_back_now().await.map(|()| Commit::Unchanged),
-                Err(Error::TransactionEnded) if tx.fate().await? == Fate::Open => {
-                    return Ok(Commit::Aborted);
+                Ok(None) => return tx.roll_back_now(None).await.map(|_| Commit::Unchanged),
+                Err(Error::TransactionEnded) => {
+                    let is_undone = tx.roll_back_now(run).await? == Fate::Open;
+                    return is_undone.then_some(Commit::Aborted).ok_or(Error::TransactionEnded);
                 }
                 Err(error) => return Err(error),
             };
@@ -179,9 +180,8 @@ impl<DB: Database> Tx<DB> {
                 mode: config.completion_mode,
                 now: clock.now(),
             };
-            let commit = store
-                .commit_handled(*transaction, &handled.rows, handled.epoch, completion)
-                .await?;
+            let finish = Finish { rows: &handled.rows, epoch: handled.epoch, completion };
+            let commit = store.commit(*transaction, Some(finish)).await?;
             drop(permit);
             if commit == Commit::Done {
                 observer.committed(&events, &interests);
@@ -210,32 +210,22 @@ impl<DB: Database> Tx<DB> {
     /// Undoes the transaction's writes and forgets its events.
     pub async fn rollback(mut self) -> Result<()> {
         self.take_events();
-        self.end(async |tx, _| tx.roll_back_now().await).await
+        self.end(async |tx, _| tx.roll_back_now(None).await.map(drop)).await
     }
 
     /// Rolls back after its handler has failed, and says whether that came too late.
     pub(crate) async fn roll_back_failed(mut self) -> Result<Fate> {
         self.drop_events();
-        self.end(async |mut tx, _| {
-            let fate = tx.fate().await;
-            _ = tx.roll_back_now().await;
-            fate
-        })
-        .await
+        let run = self.run;
+        self.end(async move |tx, _| tx.roll_back_now(run).await).await
     }
 
-    async fn roll_back_now(mut self) -> Result<()> {
+    /// With its `run`, it finds out whether the rollback came too late.
+    async fn roll_back_now(mut self, run: Option<HandlerRun>) -> Result<Fate> {
         // A connection to a standby shows by statements that fail.
         self.publisher.observer.check_connections();
         let Open { transaction, permit: _held } = self.close()?;
-        self.publisher.store.rollback(*transaction).await
-    }
-
-    async fn fate(&mut self) -> Result<Fate> {
-        let (store, Some(run)) = (self.publisher.store.clone(), self.run) else {
-            return Ok(Fate::Open);
-        };
-        store.fate(self.conn(), run).await
+        self.publisher.store.rollback(*transaction, run).await
     }
 
     /// Gives `step` the transaction and its events. It goes on if the caller is cancelled, up to its timeout.
@@ -292,7 +282,7 @@ impl<DB: Database> Drop for Tx<DB> {
             publisher.observer.check_connections();
             runtime.spawn(publisher.watch(self.run, timeout, async move {
                 let Open { transaction, permit: _held } = open;
-                store.rollback(*transaction).await
+                store.rollback(*transaction, None).await
             }));
         }
     }

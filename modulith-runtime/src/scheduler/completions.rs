@@ -11,6 +11,8 @@ use crate::store::{Lane, Row, RowId};
 
 /// How long a completion waits for others to share its write.
 const LINGER: Duration = Duration::from_millis(10);
+/// Under steady load, the least time between two writes that are not full.
+const GAP: Duration = Duration::from_millis(30);
 const FULL: usize = 1024;
 
 #[derive(Default)]
@@ -18,6 +20,7 @@ pub(super) struct Completions {
     waiting: Vec<(Lane, RowId)>,
     due: Option<Instant>,
     writing: Vec<(Lane, RowId)>,
+    last_write: Option<Instant>,
     /// After a write has failed.
     not_before: Option<Instant>,
 }
@@ -25,7 +28,8 @@ pub(super) struct Completions {
 impl Completions {
     pub fn add(&mut self, row: &Row, now: Instant) {
         self.waiting.push((row.lane, row.row_id()));
-        let due = if self.waiting.len() < FULL { now + LINGER } else { now };
+        let lingered = (now + LINGER).max(self.last_write.map_or(now, |time| time + GAP));
+        let due = if self.waiting.len() < FULL { lingered } else { now };
         self.due = Some(self.due.map_or(due, |planned| planned.min(due)));
     }
 
@@ -46,6 +50,7 @@ impl Scheduler {
     pub fn next_completions(&mut self, now: Instant) -> Option<Vec<RowId>> {
         let completions = &mut self.completions;
         completions.write_at().filter(|&time| time <= now)?;
+        completions.last_write = Some(now);
         (completions.writing, completions.due) = (std::mem::take(&mut completions.waiting), None);
         Some(completions.writing.iter().map(|&(_, row)| row).collect())
     }

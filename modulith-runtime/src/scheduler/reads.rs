@@ -9,9 +9,10 @@ use super::runs::crash;
 use super::store_tasks::{PROMOTE_ROWS, Pending, Task};
 use crate::store::{Failure, Lane, Lanes, Page, Place, Row, RowId};
 
-/// Under load, each row of a read delays the next read by this much, so that reads stay few.
+/// Under load, each row of a read delays the next read by as long as the read took, or at least by this
+/// much. So reads get fewer as the database gets busier.
 const READ_PACE: Duration = Duration::from_micros(500);
-const LONGEST_READ_PAUSE: Duration = Duration::from_millis(5);
+const LONGEST_READ_PAUSE: Duration = Duration::from_millis(15);
 /// Reads wait for the parking of each page, so those pages are small.
 const PARKED_AT_ONCE: usize = 512;
 
@@ -27,8 +28,9 @@ pub(super) struct Reading {
     unconfirmed: HashSet<RowId>,
     /// No watermark may rise past this on account of the read.
     horizon: i64,
-    /// When it began, if it leaves out some keys.
-    bypass: Option<Instant>,
+    began: Instant,
+    /// Whether it leaves out some keys.
+    is_bypass: bool,
 }
 
 impl Scheduler {
@@ -77,8 +79,17 @@ impl Scheduler {
         }
         let Page { per_lane, bytes, .. } = page;
         let (stale, unconfirmed) = (Lanes::NONE, self.held.unconfirmed());
-        let bypass = is_bypass.then_some(now);
-        let reading = Reading { lanes, stale, per_lane, bytes, most, unconfirmed, horizon, bypass };
+        let reading = Reading {
+            lanes,
+            stale,
+            per_lane,
+            bytes,
+            most,
+            unconfirmed,
+            horizon,
+            began: now,
+            is_bypass,
+        };
         (Pending::Read(reading), Task::Read(Box::new(page)))
     }
 
@@ -100,31 +111,26 @@ impl Scheduler {
         let unfinished: Lanes = reading.lanes.iter().filter(is_unfinished).collect();
         let served = if self.paused { Lanes::NONE } else { self.ownership.serving() };
         let usable = (reading.lanes & served) - reading.stale;
-        match reading.bypass {
-            Some(began) => self.bypass.finished(began, now),
-            None => self.pace(reading, &rows, unfinished, now),
+        match reading.is_bypass {
+            true => self.bypass.finished(reading.began, now),
+            false => self.pace(reading, &rows, unfinished, now),
         }
         // No row at all may also mean that the listener is paused.
-        if reading.bypass.is_some() && !rows.is_empty() {
+        if reading.is_bypass && !rows.is_empty() {
             for lane in (usable - unfinished).iter() {
                 self.watermarks.raise(lane, reading.horizon, reading.horizon, true);
             }
         }
         let mut crashed = Vec::new();
         for row in rows.into_iter().filter(|row| usable.contains(row.lane)) {
-            self.watermarks.raise(
-                row.lane,
-                row.position,
-                reading.horizon,
-                reading.bypass.is_some(),
-            );
+            self.watermarks.raise(row.lane, row.position, reading.horizon, reading.is_bypass);
             if reading.unconfirmed.contains(&row.row_id()) {
                 self.held.confirm(&row);
             } else {
                 crashed.extend(self.admit(row, now));
             }
         }
-        if reading.bypass.is_none() {
+        if !reading.is_bypass {
             (usable - unfinished).iter().for_each(|lane| self.ownership.saw_all_suspects(lane));
         }
         self.dirty |= unfinished | (reading.lanes - usable);
@@ -134,7 +140,9 @@ impl Scheduler {
     /// What an ordinary read means for the tasks that follow.
     fn pace(&mut self, reading: &Reading, rows: &[Row], unfinished: Lanes, now: Instant) {
         if unfinished.is_empty() {
-            let pause = READ_PACE.saturating_mul(rows.len().saturating_sub(1) as u32);
+            let pause = READ_PACE
+                .max(now - reading.began)
+                .saturating_mul(rows.len().saturating_sub(1) as u32);
             self.timers.read = now + pause.min(LONGEST_READ_PAUSE);
         }
         let earned = self.promotable.unwrap_or(0) + rows.len().div_ceil(2);

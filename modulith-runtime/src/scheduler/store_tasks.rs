@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use super::Scheduler;
 use super::reads::Reading;
-use super::write_buffer::WriteBuffer;
-use crate::store::{Failure, Lane, Lanes, Outcomes, Page, Retry, Row, Sweep};
+use super::write_buffer::{Outcomes, WriteBuffer};
+use crate::store::{Failure, Lane, Lanes, Page, ParkedKey, Retry, Row};
 
 pub(super) const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(500);
 /// How long slots may idle before the keys that fill the memory have their rows parked.
@@ -31,7 +31,7 @@ pub(crate) enum Task {
 pub(crate) enum Reply {
     Recorded,
     Promoted { lanes: Lanes, due_in: Option<Duration> },
-    Swept(Sweep),
+    Swept(Vec<ParkedKey>),
     Rows(Vec<Row>),
     Failed,
 }
@@ -181,7 +181,7 @@ impl Scheduler {
                     self.promote_by(now + due_in.max(PAGE_GAP));
                 }
             }
-            (Pending::Sweep, Reply::Swept(sweep)) => self.swept(sweep, now),
+            (Pending::Sweep, Reply::Swept(keys)) => self.swept(keys, now),
             (Pending::Read(reading), Reply::Rows(rows)) => {
                 return self.was_read(&reading, rows, now);
             }
@@ -215,17 +215,17 @@ impl Scheduler {
             batch.outcomes.unparked.iter().map(|key| Lane::of_key(key)).collect::<Lanes>();
     }
 
-    fn swept(&mut self, sweep: Sweep, now: Instant) {
-        for key in sweep.stalled {
+    fn swept(&mut self, keys: Vec<ParkedKey>, now: Instant) {
+        self.sweep_after = keys.get(SWEEP_KEYS - 1).map(|last| last.key.clone());
+        for ParkedKey { key, .. } in keys.into_iter().filter(ParkedKey::is_stalled) {
             if self.ownership.serving().contains(Lane::of_key(&key))
                 && !self.queues.note_parked(&key)
             {
                 self.write_buffer.unpark(key, now);
             }
         }
-        self.timers.sweep_wanted = sweep.resume_after.is_some();
+        self.timers.sweep_wanted = self.sweep_after.is_some();
         self.timers.sweep =
             now + if self.timers.sweep_wanted { 10 * PAGE_GAP } else { SWEEP_INTERVAL };
-        self.sweep_after = sweep.resume_after;
     }
 }

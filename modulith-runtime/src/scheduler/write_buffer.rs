@@ -3,7 +3,31 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::queues::ordered_key;
-use crate::store::{Failure, Lane, Outcomes, Row, RowId};
+use crate::store::{Failure, Lane, Row, RowId, Transition};
+
+/// What became of some rows that stay incomplete.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Outcomes {
+    pub failed: Vec<Failure>,
+    pub parked: Vec<RowId>,
+    /// Keys whose lowest parked rows become ready.
+    pub unparked: Vec<Arc<str>>,
+    /// How many rows to ready for each such key.
+    pub unpark_rows: usize,
+}
+
+impl Outcomes {
+    /// Un-parking comes last, so that it sees all parked rows of its key.
+    pub fn transitions(&self) -> Vec<Transition<'_>> {
+        let Self { failed, parked, unparked: keys, unpark_rows: rows } = self;
+        let all = [
+            (!failed.is_empty()).then_some(Transition::Fail(failed)),
+            (!parked.is_empty()).then_some(Transition::Park(parked)),
+            (!keys.is_empty()).then_some(Transition::Unpark { keys, rows: *rows }),
+        ];
+        all.into_iter().flatten().collect()
+    }
+}
 
 /// Failures and parkings that the store does not have yet. Their rows are still held.
 #[derive(Default)]

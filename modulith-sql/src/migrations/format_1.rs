@@ -53,8 +53,7 @@ where
             until = until.min(self.number(last).await?);
         }
         let script = move_rows(&self.tables, after, until);
-        let statements = script.split_terminator(";\n").map(|sql| Statement::new(sql.into()));
-        self.dialect.write(Access::Engine, statements.collect()).await?;
+        self.dialect.write(Access::Engine, Statement::each_in(&script).collect()).await?;
         Ok(until < i64::MAX)
     }
 

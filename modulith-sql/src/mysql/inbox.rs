@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use modulith_core::Result;
-use modulith_core::store::{Failure, Forget, Inbox, InboxRecords, NewEvent, Seen};
+use modulith_core::store::{Abandoned, Forget, Inbox, InboxRecords, Seen};
 
 use super::MySqlDialect;
 use super::text::{list, literal};
@@ -25,18 +25,13 @@ impl Inbox for SqlStore<MySqlDialect> {
         seen(&self.dialect.run(Access::Direct, vec![sql]).await?.rows)
     }
 
-    async fn remember(&self, records: &InboxRecords) -> Result<()> {
-        self.dialect.write(Access::Direct, vec![remembering(&self.tables, records)]).await.map(drop)
-    }
-
-    async fn abandon(
+    async fn remember(
         &self,
-        message: &NewEvent,
-        failure: &Failure,
-        once: &InboxRecords,
+        records: &InboxRecords,
+        abandoned: Option<Abandoned<'_>>,
     ) -> Result<()> {
-        let mut statements = Vec::from(abandoning(&self.tables, message, failure, once));
-        statements.push(remembering(&self.tables, once));
+        let mut statements = abandoning(&self.tables, records, abandoned);
+        statements.push(remembering(&self.tables, records));
         self.dialect.write(Access::Direct, statements).await.map(drop)
     }
 

@@ -5,11 +5,12 @@ use std::time::SystemTime;
 use async_trait::async_trait;
 use modulith_core::Result;
 use modulith_core::store::{
-    Completion, Failure, Lanes, Outcomes, Page, PollStatus, Promoted, Queue, Row, RowId, Sweep,
+    Completion, Failure, Lanes, Page, ParkedKey, PollStatus, Promoted, Queue, Row, RowId,
+    Transition,
 };
 
 use super::MySqlDialect;
-use super::snapshot::{HasWork, Polling, Read, Sweeping, next_due};
+use super::snapshot::{HasWork, ParkedKeys, Polling, Read, next_due};
 use super::text::{list, literal};
 use crate::rows::{MARK, UNMARK, lane, waits_after};
 use crate::{Access, Columns, Dialect, SqlStore};
@@ -56,8 +57,43 @@ impl SqlStore<MySqlDialect> {
         )
     }
 
-    async fn write(&self, statements: Vec<String>) -> Result<()> {
-        self.dialect.run(Access::Engine, statements).await.map(drop)
+    fn reset_misdated(&self, listener: &str, latest: SystemTime, now: SystemTime) -> String {
+        let [listener, latest, now] = [literal(listener), literal(latest), literal(now)];
+        format!(
+            "UPDATE {} FORCE INDEX (by_failure) SET next_attempt_date = {now}, processing_date = {now} \
+             WHERE failure = 'FAILED' AND listener_id = {listener} AND waits_for = 'TIME' \
+             AND processing_date > {latest}",
+            self.tables.delivery
+        )
+    }
+
+    fn transition(
+        &self,
+        listener: &str,
+        transition: Transition<'_>,
+        now: SystemTime,
+    ) -> Vec<String> {
+        match transition {
+            Transition::Start(rows) => {
+                let assignments = format!("{MARK}, processing_date = {}", literal(now));
+                vec![self.update_rows(
+                    rows,
+                    &assignments,
+                    "queue = 'READY' AND status <> 'PROCESSING'",
+                )]
+            }
+            Transition::Unstart(rows) => {
+                vec![self.update_rows(rows, UNMARK, "status = 'PROCESSING'")]
+            }
+            Transition::Fail(failures) => failures.iter().map(|it| self.fail(it, now)).collect(),
+            Transition::Park(rows) => {
+                vec![self.update_rows(rows, "waits_for = 'KEY'", "queue = 'READY'")]
+            }
+            Transition::Unpark { keys, rows } => {
+                keys.iter().map(|key| self.unpark(listener, key, rows)).collect()
+            }
+            Transition::ResetMisdated(latest) => vec![self.reset_misdated(listener, latest, now)],
+        }
     }
 }
 
@@ -67,16 +103,16 @@ impl Queue for SqlStore<MySqlDialect> {
         self.dialect.engine.run(&Read(&self.tables, listener, page)).await
     }
 
-    async fn record(&self, listener: &str, outcomes: &Outcomes, now: SystemTime) -> Result<()> {
-        let Outcomes { failed, parked, unparked, unpark_rows } = outcomes;
-        let mut statements = Vec::from_iter(failed.iter().map(|failure| self.fail(failure, now)));
-        statements.extend(
-            (!parked.is_empty())
-                .then(|| self.update_rows(parked, "waits_for = 'KEY'", "queue = 'READY'")),
-        );
-        statements.extend(unparked.iter().map(|key| self.unpark(listener, key, *unpark_rows)));
+    async fn apply(
+        &self,
+        listener: &str,
+        transitions: &[Transition<'_>],
+        now: SystemTime,
+    ) -> Result<()> {
+        let statements =
+            Vec::from_iter(transitions.iter().flat_map(|&it| self.transition(listener, it, now)));
         for part in statements.chunks(STATEMENTS) {
-            self.write(part.to_vec()).await?;
+            self.dialect.run(Access::Engine, part.to_vec()).await?;
         }
         Ok(())
     }
@@ -84,32 +120,6 @@ impl Queue for SqlStore<MySqlDialect> {
     async fn complete(&self, rows: &[RowId], completion: Completion<'_>) -> Result<u64> {
         let statements = MySqlDialect::complete(&self.tables, rows, completion);
         self.dialect.write(Access::Direct, statements).await?.count()
-    }
-
-    async fn mark_started(&self, rows: &[RowId], now: SystemTime) -> Result<()> {
-        let assignments = format!("{MARK}, processing_date = {}", literal(now));
-        let unmarked = "queue = 'READY' AND status <> 'PROCESSING'";
-        self.write(vec![self.update_rows(rows, &assignments, unmarked)]).await
-    }
-
-    async fn unmark_started(&self, rows: &[RowId]) -> Result<()> {
-        self.write(vec![self.update_rows(rows, UNMARK, "status = 'PROCESSING'")]).await
-    }
-
-    async fn reset_misdated(
-        &self,
-        listener: &str,
-        latest: SystemTime,
-        now: SystemTime,
-    ) -> Result<()> {
-        let [listener, latest, now] = [literal(listener), literal(latest), literal(now)];
-        self.write(vec![format!(
-            "UPDATE {} FORCE INDEX (by_failure) SET next_attempt_date = {now}, processing_date = {now} \
-             WHERE failure = 'FAILED' AND listener_id = {listener} AND waits_for = 'TIME' \
-             AND processing_date > {latest}",
-            self.tables.delivery
-        )])
-        .await
     }
 
     async fn promote(
@@ -141,8 +151,13 @@ impl Queue for SqlStore<MySqlDialect> {
         })
     }
 
-    async fn sweep(&self, listener: &str, after: Option<&str>, limit: usize) -> Result<Sweep> {
-        self.dialect.engine.run(&Sweeping(&self.tables, listener, after, limit)).await
+    async fn parked_keys(
+        &self,
+        listener: &str,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<ParkedKey>> {
+        self.dialect.engine.run(&ParkedKeys(&self.tables, listener, after, limit)).await
     }
 
     async fn poll(&self, listeners: &[&str]) -> Result<Vec<PollStatus>> {

@@ -5,14 +5,16 @@ use std::time::SystemTime;
 
 use async_trait::async_trait;
 use modulith_core::Result;
-use modulith_core::store::{Candidate, Epoch, Hold, Lane, Page, PollStatus, Row, Snapshot, Sweep};
+use modulith_core::store::{
+    Candidate, Epoch, Hold, Lane, Page, ParkedKey, PollStatus, Row, Snapshot,
+};
 use sqlx::mysql::MySqlRow;
 use sqlx::{AssertSqlSafe, Executor, MySql, MySqlConnection};
 
 use super::EPOCH;
 use super::text::{list, literal};
 use crate::connections::Job;
-use crate::rows::{lane, next_release, ready_row};
+use crate::rows::{lane, next_release, ready_rows};
 use crate::{Columns, Tables};
 
 fn begin() -> String {
@@ -50,7 +52,7 @@ macro_rules! jobs {
 
 jobs! {
     Read: read(listener: &'a str, page: &'a Page) -> Vec<Row>;
-    Sweeping: sweep(listener: &'a str, after: Option<&'a str>, limit: usize) -> Sweep;
+    ParkedKeys: parked_keys(listener: &'a str, after: Option<&'a str>, limit: usize) -> Vec<ParkedKey>;
     Polling: poll(listeners: &'a [&'a str]) -> Vec<PollStatus>;
     HasWork: has_work(listeners: &'a [&'a str], now: SystemTime) -> bool;
 }
@@ -98,25 +100,16 @@ impl Snapshot for Reader<'_> {
                 page.per_lane
             )
         });
-        let Tables { event, delivery, listener: listeners, .. } = self.tables;
         let sql = format!(
-            "SELECT own.id, own.event, lane, own.event_id, kind, event_type, its.ordering_key, serialized_event, metadata, \
-             its.publication_date, decided, status = 'PROCESSING', completion_attempts, failures, crashes, \
-             own.ordering_key IS NOT NULL, 0, 0, (SELECT revision FROM {listeners} AS known WHERE known.id = {1}), \
-             @modulith_epoch FROM (SELECT fronts.id AS chosen, \
-             sum(bytes) OVER (ORDER BY fronts.event ROWS UNBOUNDED PRECEDING) - bytes AS bytes_before FROM ({0}) AS fronts \
-             LEFT JOIN {event} AS its FORCE INDEX (PRIMARY) ON its.id = fronts.event) AS page \
-             STRAIGHT_JOIN {delivery} AS own FORCE INDEX (PRIMARY) ON own.id = chosen \
-             LEFT JOIN {event} AS its FORCE INDEX (PRIMARY) ON its.id = own.event WHERE coalesce(bytes_before, 0) < {2} \
-             AND (SELECT NOT paused AND backfill IS NULL FROM {listeners} AS known WHERE known.id = {1})",
-            Vec::from_iter(fronts).join(" UNION ALL "),
-            literal(listener),
-            page.bytes,
+            include_str!("sql/read.sql"),
+            event = self.tables.event,
+            delivery = self.tables.delivery,
+            listeners = self.tables.listener,
+            listener = literal(listener),
+            fronts = Vec::from_iter(fronts).join(" UNION ALL "),
+            bytes = page.bytes,
         );
-        // The server would copy every payload to sort them.
-        let mut rows = self.query(sql).await?.iter().map(ready_row).collect::<Result<Vec<_>>>()?;
-        rows.sort_by_key(|row| row.position);
-        Ok(rows)
+        ready_rows(&self.query(sql).await?)
     }
 
     async fn latest(
@@ -164,16 +157,12 @@ impl Snapshot for Reader<'_> {
     }
 
     async fn poll(&mut self, listeners: &[&str]) -> Result<Vec<PollStatus>> {
-        let table = &self.tables.delivery;
-        let [ready, parked, timed] = ["READY", "KEY", "TIME"].map(|queue| {
-            format!("EXISTS (SELECT 1 FROM {table} FORCE INDEX (by_queue) WHERE queue = '{queue}' AND listener_id = known.id)")
-        });
         let sql = format!(
-            "SELECT id, paused, revision, {ready}, {parked}, {timed}, @modulith_epoch, backfill IS NOT NULL, {} \
-             FROM {} AS known WHERE id IN ({})",
-            next_release(self.tables),
-            self.tables.listener,
-            list(listeners.iter().copied())
+            include_str!("sql/poll.sql"),
+            delivery = self.tables.delivery,
+            listeners = self.tables.listener,
+            next_release = next_release(self.tables),
+            ids = list(listeners.iter().copied()),
         );
         let (mut statuses, mut timed) = (Vec::new(), Vec::new());
         for row in self.query(sql).await? {

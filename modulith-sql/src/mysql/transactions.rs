@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use modulith_core::store::{
-    Begin, Commit, Completion, Epoch, Fate, HandlerRun, InboxRecords, InterestCache, Interests,
-    NewEvent, RowId,
+    Begin, Capabilities, Commit, Epoch, Fate, Finish, HandlerRun, InboxRecords, InterestCache,
+    Interests, NewEvent,
 };
 use modulith_core::{Error, Result};
 use sqlx::mysql::MySqlQueryResult;
@@ -14,6 +14,7 @@ use uuid::Uuid;
 
 use super::text::{has_number, list, render, with_parameters};
 use super::{EPOCH, MySqlDialect};
+use crate::connections::half_of;
 use crate::insert::{AutoIncrement, insert};
 use crate::statement::Value;
 use crate::transactions::{Driver, InTransaction, Session, change_all};
@@ -42,8 +43,8 @@ fn run_tag(run: HandlerRun) -> String {
 
 #[async_trait]
 impl InTransaction for MySqlDialect {
-    fn handler_transactions(&self) -> usize {
-        (self.pool.options().get_max_connections() as usize / 2).max(1)
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { handler_transactions: half_of(&self.pool), ..Capabilities::default() }
     }
 
     fn settings(&self, run: HandlerRun) -> String {
@@ -82,9 +83,7 @@ impl InTransaction for MySqlDialect {
         &self,
         tables: &Tables,
         session: &mut dyn Session,
-        rows: &[RowId],
-        Epoch { server: epoch, .. }: Epoch,
-        completion: Completion<'_>,
+        Finish { rows, epoch: Epoch { server: epoch, .. }, completion }: Finish<'_>,
     ) -> Result<Commit> {
         // A script tells only how many rows it has affected.
         let probe = format!(

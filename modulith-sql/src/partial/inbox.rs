@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use modulith_core::Result;
-use modulith_core::store::{Failure, Forget, Inbox, InboxRecords, NewEvent, Seen};
+use modulith_core::store::{Abandoned, Forget, Inbox, InboxRecords, Seen};
 
 use super::PartialIndexes;
 use crate::inbox::{abandoning, forgotten, seen};
@@ -47,21 +47,13 @@ impl<D: PartialIndexes> Inbox for SqlStore<D> {
         seen(&self.dialect.query(Access::Direct, about(sql, records)).await?)
     }
 
-    async fn remember(&self, records: &InboxRecords) -> Result<()> {
-        self.dialect
-            .write(Access::Direct, vec![remembering::<D>(&self.tables, records)])
-            .await
-            .map(drop)
-    }
-
-    async fn abandon(
+    async fn remember(
         &self,
-        message: &NewEvent,
-        failure: &Failure,
-        once: &InboxRecords,
+        records: &InboxRecords,
+        abandoned: Option<Abandoned<'_>>,
     ) -> Result<()> {
-        let mut statements = Vec::from(abandoning(&self.tables, message, failure, once));
-        statements.push(remembering::<D>(&self.tables, once));
+        let mut statements = abandoning(&self.tables, records, abandoned);
+        statements.push(remembering::<D>(&self.tables, records));
         self.dialect.write(Access::Direct, statements).await.map(drop)
     }
 

@@ -15,9 +15,9 @@ pub(super) use inbox::about as about_records;
 pub(super) use inbox::remembering;
 pub(super) use index::listeners_with_rows;
 #[cfg(feature = "sqlite")]
-pub(super) use index::{BLOCKING, PARKED, READY};
+pub(super) use index::{BLOCKING, PARKED};
 use modulith_core::Result;
-use modulith_core::store::Hint;
+use modulith_core::store::{Hint, Row};
 use uuid::Uuid;
 
 use super::{Dialect, Statement, Tables};
@@ -45,8 +45,11 @@ pub trait PartialIndexes: Dialect {
     /// An expression for the current [`Epoch`](modulith_core::store::Epoch).
     fn epoch(tables: &Tables) -> String;
 
-    /// Reads ready rows. Its parameters and columns are those that `queue` binds and decodes.
+    /// Reads ready rows. Its parameters are those that `queue` binds.
     fn read(tables: &Tables) -> String;
+
+    /// The rows in its result, by position. `bytes` is the size at which they were cut off.
+    fn ready_rows(result: &[Self::Row], bytes: usize) -> Result<Vec<Row>>;
 
     /// See [`Queue::commit_horizon`](modulith_core::store::Queue::commit_horizon).
     async fn commit_horizon(&self, _tables: &Tables) -> Result<i64> {

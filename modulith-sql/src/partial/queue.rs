@@ -1,4 +1,4 @@
-//! The dispatcher's statements.
+//! The dispatcher's statements. The longer ones are in `sql/`.
 //!
 //! None may scan the history or the backlog, whatever the planner's statistics say, and on a queue
 //! they are always out of date. Hence two habits here:
@@ -7,18 +7,19 @@
 //!   rows could serve by walking past every other listener's.
 //! - `coalesce(waits_for, '') = …` in writes by id, so that no other partial index matches.
 
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use async_trait::async_trait;
 use modulith_core::Result;
 use modulith_core::store::{
-    Completion, Epoch, Failure, Lane, Lanes, Outcomes, Page, PollStatus, Promoted, Queue, Row,
-    RowId, Sweep,
+    Completion, Epoch, Failure, Lane, Lanes, Page, ParkedKey, PollStatus, Promoted, Queue, Row,
+    RowId, Transition,
 };
 
 use super::PartialIndexes;
 use super::index::{BLOCKING, FAILED, Index, PARKED, READY, TIMED, of_key};
-use crate::rows::{MARK, UNMARK, lane, next_release, ready_row, waits_after};
+use crate::rows::{MARK, UNMARK, lane, next_release, waits_after};
 use crate::statement::{Columns, Statement, Value, date_text, escape};
 use crate::{Access, SqlStore};
 
@@ -37,19 +38,13 @@ impl<D: PartialIndexes> SqlStore<D> {
         index.front::<D>(&self.tables, column, condition, "1")
     }
 
-    /// The key that follows `key` among those with parked rows.
-    fn next_parked_key(&self, listener: &str, comparison: &str) -> String {
+    /// The first key with parked rows that meets `comparison`.
+    fn parked_key(&self, listener: &str, comparison: &str) -> String {
         self.first(
             PARKED,
             "ordering_key",
             &format!("listener_id = {listener} AND ordering_key {comparison}"),
         )
-    }
-
-    fn is_stalled(&self, listener: &str, key: &str) -> String {
-        let [blocking, parked] =
-            [BLOCKING, PARKED].map(|index| index.first_of_key::<D>(&self.tables, listener, key));
-        format!("coalesce({blocking} > {parked}, TRUE)")
     }
 
     /// The position, lane and, if it is ordered, key of the newest row that `page` could run.
@@ -58,16 +53,16 @@ impl<D: PartialIndexes> SqlStore<D> {
         listener: &str,
         page: &Page,
     ) -> Result<Option<(i64, Lane, Option<String>)>> {
-        let [blocking, parked] = [BLOCKING, PARKED]
-            .map(|index| index.first_of_key::<D>(&self.tables, "$1", "newest.ordering_key"));
+        let first =
+            |index: Index| index.first_of_key::<D>(&self.tables, "$1", "newest.ordering_key");
         let sql = format!(
-            "SELECT event, lane, ordering_key FROM {} AS newest {} \
-             WHERE {STILL_READY} AND listener_id = $1 AND {} AND NOT {} \
-             AND (ordering_key IS NULL OR coalesce({blocking}, {parked}) IS NULL) ORDER BY event DESC LIMIT 1",
-            self.tables.delivery,
-            D::using(&format!("{}modulith_delivery_event", self.tables.prefix)),
-            in_lanes("$2"),
-            D::among("event", "$3"),
+            include_str!("sql/newest.sql"),
+            delivery = self.tables.delivery,
+            by_event = D::using(&format!("{}modulith_delivery_event", self.tables.prefix)),
+            in_lanes = in_lanes("$2"),
+            is_held = D::among("event", "$3"),
+            first_blocking = first(BLOCKING),
+            first_parked = first(PARKED),
         );
         let statement = Statement::new(sql)
             .bind(listener)
@@ -85,18 +80,12 @@ impl<D: PartialIndexes> SqlStore<D> {
             (row.id, status, waits_for, due, reason, attempts, failures, crashes, row.event_id)
         });
         let sql = format!(
-            "UPDATE {} AS failed SET requeued = TRUE, status = item.value ->> 1, waits_for = item.value ->> 2, \
-             next_attempt_date = CAST(item.value ->> 3 AS {}), last_error = item.value ->> 4, \
-             processing_date = $3, first_failure_date = coalesce(first_failure_date, $3), \
-             completion_attempts = CAST(item.value ->> 5 AS BIGINT), \
-             failures = CAST(item.value ->> 6 AS BIGINT), crashes = CAST(item.value ->> 7 AS BIGINT) \
-             FROM {} WHERE failed.id = CAST(item.value ->> 0 AS BIGINT) AND {} \
-             AND (event_id = CAST(item.value ->> 8 AS {})) IS TRUE",
-            self.tables.delivery,
-            D::DATE,
-            D::each("$1"),
-            D::among("failed.id", "$2"),
-            D::UUID,
+            include_str!("sql/fail.sql"),
+            delivery = self.tables.delivery,
+            date = D::DATE,
+            uuid = D::UUID,
+            items = D::each("$1"),
+            is_among_ids = D::among("failed.id", "$2"),
         );
         Statement::new(sql)
             .bind(Value::items(items))
@@ -104,29 +93,51 @@ impl<D: PartialIndexes> SqlStore<D> {
             .bind(now)
     }
 
-    fn park(&self, rows: &[RowId]) -> Statement {
-        let (table, among) = (&self.tables.delivery, D::IS_AMONG_ROWS);
-        Statement::new(format!(
-            "UPDATE {table} SET requeued = TRUE, waits_for = 'KEY' WHERE {among} AND {STILL_READY}"
-        ))
-        .bind_rows(rows)
+    fn transition(&self, listener: &str, transition: Transition<'_>, now: SystemTime) -> Statement {
+        let update = |rows, assignments: &str, condition: &str| {
+            let (table, among) = (&self.tables.delivery, D::IS_AMONG_ROWS);
+            Statement::new(format!(
+                "UPDATE {table} SET {assignments} WHERE {among} AND {condition}"
+            ))
+            .bind_rows(rows)
+        };
+        match transition {
+            Transition::Start(rows) => {
+                let unmarked = format!("{STILL_READY} AND status <> 'PROCESSING'");
+                update(rows, &format!("{MARK}, processing_date = $3"), &unmarked).bind(now)
+            }
+            Transition::Unstart(rows) => update(rows, UNMARK, "status = 'PROCESSING'"),
+            Transition::Fail(failures) => self.fail(failures, now),
+            Transition::Park(rows) => {
+                update(rows, "requeued = TRUE, waits_for = 'KEY'", STILL_READY)
+            }
+            Transition::Unpark { keys, rows } => self.unpark(listener, keys, rows),
+            Transition::ResetMisdated(latest) => self.reset_misdated(listener, latest, now),
+        }
     }
 
-    fn unpark(&self, listener: &str, outcomes: &Outcomes) -> Statement {
+    fn reset_misdated(&self, listener: &str, latest: SystemTime, now: SystemTime) -> Statement {
+        let misdated =
+            "listener_id = $1 AND status BETWEEN 'FAILED' AND 'FAILED' AND processing_date > $2";
+        let misdated = FAILED.front::<D>(&self.tables, "id", misdated, "$4");
+        let sql = format!(
+            "UPDATE {} SET next_attempt_date = $3, processing_date = $3 \
+             WHERE {} AND coalesce(waits_for, '') = 'TIME'",
+            self.tables.delivery,
+            D::among_each(&self.tables, "'[0]'", &misdated)
+        );
+        Statement::new(sql).bind(listener).bind(latest).bind(now).bind(i64::MAX)
+    }
+
+    fn unpark(&self, listener: &str, keys: &[Arc<str>], rows: usize) -> Statement {
         let page = PARKED.front::<D>(&self.tables, "id", &of_key("$1", "(item.value ->> 0)"), "$3");
         let sql = format!(
             "UPDATE {} SET waits_for = NULL WHERE {} AND coalesce(waits_for, '') = 'KEY'",
             self.tables.delivery,
             D::among_each(&self.tables, "$2", &page)
         );
-        let keys = Value::items(outcomes.unparked.iter().map(|key| [escape(key)]));
-        Statement::new(sql).bind(listener).bind(keys).bind(outcomes.unpark_rows)
-    }
-
-    /// The part of a query that selects the row `known` of each listener in `parameter`.
-    fn listeners_in(&self, parameter: &str) -> String {
-        let (table, each) = (&self.tables.listener, D::each(parameter));
-        format!("FROM {table} AS known WHERE known.id IN (SELECT item.value ->> 0 FROM {each})")
+        let keys = Value::items(keys.iter().map(|key| [escape(key)]));
+        Statement::new(sql).bind(listener).bind(keys).bind(rows)
     }
 }
 
@@ -156,29 +167,21 @@ impl<D: PartialIndexes> Queue for SqlStore<D> {
             .bind(&page.watermarks[..])
             .bind(Value::Ints(under))
             .bind(Value::items(page.skipped_keys.iter().map(|key| escape(key))));
-        let rows = self.dialect.query(Access::Direct, statement).await?;
-        let mut rows = rows.iter().map(ready_row).collect::<Result<Vec<_>>>()?;
-        // SQLite would copy every payload to sort them.
-        rows.sort_by_key(|row| row.position);
-        Ok(rows)
+        D::ready_rows(&self.dialect.query(Access::Direct, statement).await?, page.bytes)
     }
 
     async fn commit_horizon(&self) -> Result<i64> {
         self.dialect.commit_horizon(&self.tables).await
     }
 
-    async fn record(&self, listener: &str, outcomes: &Outcomes, now: SystemTime) -> Result<()> {
-        let mut statements = Vec::new();
-        if !outcomes.failed.is_empty() {
-            statements.push(self.fail(&outcomes.failed, now));
-        }
-        if !outcomes.parked.is_empty() {
-            statements.push(self.park(&outcomes.parked));
-        }
-        if !outcomes.unparked.is_empty() {
-            statements.push(self.unpark(listener, outcomes));
-        }
-        self.dialect.write(Access::Engine, statements).await.map(drop)
+    async fn apply(
+        &self,
+        listener: &str,
+        transitions: &[Transition<'_>],
+        now: SystemTime,
+    ) -> Result<()> {
+        let statements = transitions.iter().map(|&it| self.transition(listener, it, now));
+        self.dialect.write(Access::Engine, statements.collect()).await.map(drop)
     }
 
     async fn complete(&self, rows: &[RowId], completion: Completion<'_>) -> Result<u64> {
@@ -186,47 +189,6 @@ impl<D: PartialIndexes> Queue for SqlStore<D> {
             .write(Access::Direct, D::complete(&self.tables, rows, completion))
             .await?
             .count()
-    }
-
-    async fn mark_started(&self, rows: &[RowId], now: SystemTime) -> Result<()> {
-        let sql = format!(
-            "UPDATE {} SET {MARK}, processing_date = $3 WHERE {} AND {STILL_READY} AND status <> 'PROCESSING'",
-            self.tables.delivery,
-            D::IS_AMONG_ROWS
-        );
-        let statement = Statement::new(sql).bind_rows(rows).bind(now);
-        self.dialect.write(Access::Engine, vec![statement]).await.map(drop)
-    }
-
-    async fn unmark_started(&self, rows: &[RowId]) -> Result<()> {
-        let sql = format!(
-            "UPDATE {} SET {UNMARK} WHERE {} AND status = 'PROCESSING'",
-            self.tables.delivery,
-            D::IS_AMONG_ROWS
-        );
-        self.dialect
-            .write(Access::Engine, vec![Statement::new(sql).bind_rows(rows)])
-            .await
-            .map(drop)
-    }
-
-    async fn reset_misdated(
-        &self,
-        listener: &str,
-        latest: SystemTime,
-        now: SystemTime,
-    ) -> Result<()> {
-        let misdated =
-            "listener_id = $1 AND status BETWEEN 'FAILED' AND 'FAILED' AND processing_date > $2";
-        let misdated = FAILED.front::<D>(&self.tables, "id", misdated, "$4");
-        let sql = format!(
-            "UPDATE {} SET next_attempt_date = $3, processing_date = $3 \
-             WHERE {} AND coalesce(waits_for, '') = 'TIME'",
-            self.tables.delivery,
-            D::among_each(&self.tables, "'[0]'", &misdated)
-        );
-        let statement = Statement::new(sql).bind(listener).bind(latest).bind(now).bind(i64::MAX);
-        self.dialect.write(Access::Engine, vec![statement]).await.map(drop)
     }
 
     async fn promote(
@@ -262,36 +224,42 @@ impl<D: PartialIndexes> Queue for SqlStore<D> {
         })
     }
 
-    async fn sweep(&self, listener: &str, after: Option<&str>, limit: usize) -> Result<Sweep> {
+    async fn parked_keys(
+        &self,
+        listener: &str,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<ParkedKey>> {
+        let first = |index: Index| index.first_of_key::<D>(&self.tables, "$1", "head");
         let sql = format!(
-            "WITH RECURSIVE walk (head, step) AS (SELECT {}, 1 UNION ALL \
-             SELECT {}, step + 1 FROM walk WHERE head IS NOT NULL AND step < $3) \
-             SELECT head, {} FROM walk WHERE head IS NOT NULL",
-            self.next_parked_key("$1", if after.is_some() { "> $2" } else { ">= $2" }),
-            self.next_parked_key("$1", "> head"),
-            self.is_stalled("$1", "head"),
+            include_str!("sql/parked_keys.sql"),
+            first_key = self.parked_key("$1", if after.is_some() { "> $2" } else { ">= $2" }),
+            next_key = self.parked_key("$1", "> head"),
+            first_parked = first(PARKED),
+            first_blocking = first(BLOCKING),
         );
         let statement = Statement::new(sql).bind(listener).bind(after.unwrap_or("")).bind(limit);
-        let rows = self.dialect.query(Access::Engine, statement).await?;
-        let mut sweep = Sweep::default();
-        for row in &rows {
-            let key = row.optional_text(0)?;
-            sweep.resume_after = key.clone().filter(|_| rows.len() == limit);
-            sweep.stalled.extend(if row.flag(1)? { key } else { None });
-        }
-        Ok(sweep)
+        let key = |row: &D::Row| {
+            Ok(ParkedKey {
+                key: row.text(0)?.into(),
+                parked: row.int(1)?,
+                blocking: row.position(2)?,
+            })
+        };
+        self.dialect.query(Access::Engine, statement).await?.iter().map(key).collect()
     }
 
     async fn poll(&self, listeners: &[&str]) -> Result<Vec<PollStatus>> {
         let first = |index, column| self.first(index, column, "listener_id = known.id");
         let sql = format!(
-            "SELECT known.id, paused, revision, {} IS NOT NULL, {} IS NOT NULL, {}, {}, backfill IS NOT NULL, {} {}",
-            first(READY, "id"),
-            first(PARKED, "id"),
-            first(TIMED, "next_attempt_date"),
-            D::epoch(&self.tables),
-            next_release(&self.tables),
-            self.listeners_in("$1"),
+            include_str!("sql/poll.sql"),
+            listener = self.tables.listener,
+            items = D::each("$1"),
+            first_ready = first(READY, "id"),
+            first_parked = first(PARKED, "id"),
+            next_due = first(TIMED, "next_attempt_date"),
+            epoch = D::epoch(&self.tables),
+            next_release = next_release(&self.tables),
         );
         let rows =
             self.dialect.query(Access::Engine, Statement::new(sql).bind(names(listeners))).await?;
@@ -311,24 +279,24 @@ impl<D: PartialIndexes> Queue for SqlStore<D> {
     }
 
     async fn has_work(&self, listeners: &[&str], now: SystemTime) -> Result<bool> {
-        let active = format!("{} AND NOT paused", self.listeners_in("$1"));
         let sql = format!(
-            "WITH RECURSIVE walk (listener, head) AS (SELECT known.id, {} {active} UNION ALL \
-             SELECT listener, {} FROM walk WHERE head IS NOT NULL) \
-             SELECT EXISTS (SELECT 1 {active} AND (backfill IS NOT NULL OR {} IS NOT NULL OR {} <= $2 OR {} <= $2)) \
-             OR EXISTS (SELECT 1 FROM walk WHERE head IS NOT NULL AND {})",
-            self.next_parked_key("known.id", ">= ''"),
-            self.next_parked_key("listener", "> head"),
-            self.first(READY, "id", "listener_id = known.id"),
-            self.first(TIMED, "next_attempt_date", "listener_id = known.id"),
-            next_release(&self.tables),
-            self.is_stalled("listener", "head"),
+            include_str!("sql/has_work.sql"),
+            listener = self.tables.listener,
+            items = D::each("$1"),
+            first_key = self.parked_key("known.id", ">= ''"),
+            next_key = self.parked_key("listener", "> head"),
+            first_ready = self.first(READY, "id", "listener_id = known.id"),
+            next_due = self.first(TIMED, "next_attempt_date", "listener_id = known.id"),
+            next_release = next_release(&self.tables),
+            first_blocking = BLOCKING.first_of_key::<D>(&self.tables, "listener", "head"),
+            first_parked = PARKED.first_of_key::<D>(&self.tables, "listener", "head"),
         );
-        let rows = self
-            .dialect
-            .query(Access::Engine, Statement::new(sql).bind(names(listeners)).bind(now))
-            .await?;
-        rows.first().map_or(Ok(false), |row| row.flag(0))
+        let statement = Statement::new(sql).bind(names(listeners)).bind(now);
+        self.dialect
+            .query(Access::Engine, statement)
+            .await?
+            .first()
+            .map_or(Ok(false), |row| row.flag(0))
     }
 }
 

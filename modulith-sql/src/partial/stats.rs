@@ -38,24 +38,17 @@ impl<D: PartialIndexes> Stats for SqlStore<D> {
             self.first(FAILED, FAILING_SINCE, &failed),
         ];
         // Without the casts, SQLite sorts all of a listener's rows.
+        let in_lane =
+            format!("{own} AND lane BETWEEN CAST(number AS BIGINT) AND CAST(number AS BIGINT)");
         let sql = format!(
-            "WITH lanes (number) AS (VALUES {}), known AS MATERIALIZED (SELECT known.id, \
-             CASE WHEN {} IS NOT NULL THEN (SELECT min({}) FROM lanes) END AS first_ready \
-             FROM (SELECT CAST(item.value ->> 0 AS TEXT) AS id FROM {}) AS known) \
-             SELECT known.id, {}, coalesce(first_ready, 0), \
-             (SELECT {DUE_SINCE} FROM {} AS first WHERE first.id = first_ready) FROM known",
-            Vec::from_iter((0..Lane::COUNT).map(|lane| format!("({lane})"))).join(", "),
-            self.first(READY, "id", own),
-            self.first(
-                READY,
-                "id",
-                &format!(
-                    "{own} AND lane BETWEEN CAST(number AS BIGINT) AND CAST(number AS BIGINT)"
-                )
-            ),
-            D::each("$2"),
-            counts.join(", "),
-            self.tables.delivery,
+            include_str!("sql/waiting.sql"),
+            delivery = self.tables.delivery,
+            items = D::each("$2"),
+            lanes = Vec::from_iter((0..Lane::COUNT).map(|lane| format!("({lane})"))).join(", "),
+            any_ready = self.first(READY, "id", own),
+            first_in_lane = self.first(READY, "id", &in_lane),
+            figures = counts.join(", "),
+            due_since = DUE_SINCE,
         );
         let rows = self
             .dialect

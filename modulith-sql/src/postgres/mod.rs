@@ -1,9 +1,11 @@
 //! PostgreSQL: leases run on the server's clock, and hints travel by NOTIFY.
 
+mod batches;
 mod connection_cache;
 mod hints;
 mod horizon;
 mod insert;
+mod read;
 mod setup;
 mod transactions;
 mod values;
@@ -15,7 +17,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use connection_cache::ConnectionCache;
 use horizon::Horizon;
-use modulith_core::store::{Completion, Hint, RowId, stable_hash};
+use modulith_core::store::{Completion, Hint, Row, RowId, Selection, stable_hash};
 use modulith_core::timeout::with_timeout;
 use modulith_core::{CompletionMode, Config, Result};
 use setup::Defaults;
@@ -141,7 +143,7 @@ impl Dialect for PostgresDialect {
     /// A transaction that has neither a number nor a snapshot will read the present interests.
     async fn wait_for_older_transactions(&self, _: &Tables) -> Result<()> {
         let running = async || -> Result<HashSet<String>> {
-            let query = Statement::new(include_str!("running_transactions.sql").into());
+            let query = Statement::new(include_str!("sql/running_transactions.sql").into());
             self.query(Access::Direct, query).await?.iter().map(|row| row.text(0)).collect()
         };
         let older = running().await?;
@@ -155,6 +157,25 @@ impl Dialect for PostgresDialect {
         let sql = format!("SELECT {}modulith_finish($1, $2, $3, $4, $5)", tables.qualifier);
         let statement = Statement::new(sql).bind_rows(&ascending(rows)).bind(completion.listener);
         vec![statement.bind(mode_name(completion.mode)).bind(completion.now)]
+    }
+
+    fn in_batches(
+        tables: &Tables,
+        statement: &mut Statement,
+        selection: &Selection,
+    ) -> Option<(String, Vec<String>)> {
+        Some((
+            format!("{}_batch_row", tables.completion),
+            batches::narrowed(tables, statement, selection),
+        ))
+    }
+
+    fn batches_of(tables: &Tables, position: &str) -> Option<String> {
+        Some(batches::of_event(tables, position))
+    }
+
+    fn purging(tables: &Tables) -> String {
+        batches::purging(tables)
     }
 
     async fn query(&self, access: Access, statement: Statement) -> Result<Vec<PgRow>> {
@@ -258,10 +279,14 @@ impl PartialIndexes for PostgresDialect {
     }
 
     fn read(tables: &Tables) -> String {
-        let (epoch, qualifier) = (Self::epoch(tables), &tables.qualifier);
         format!(
-            "SELECT *, {epoch} FROM {qualifier}modulith_read($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)"
+            "SELECT * FROM {}modulith_read($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+            tables.qualifier
         )
+    }
+
+    fn ready_rows(result: &[PgRow], bytes: usize) -> Result<Vec<Row>> {
+        read::ready_rows(result, bytes)
     }
 
     async fn commit_horizon(&self, tables: &Tables) -> Result<i64> {

@@ -94,20 +94,21 @@ pub(super) async fn locate(connection: &mut PgConnection, tables: &Located) -> R
 
 /// The query for what keeps an instance with `config` from working.
 pub(super) fn faults(tables: &Tables, config: &Config) -> Statement {
-    let Tables { event, delivery, completion, state, listener, instance, lane, .. } = tables;
+    let Tables { event, delivery, completion, state, listener, instance, .. } = tables;
+    let (batch, batch_row) = (format!("{completion}_batch"), format!("{completion}_batch_row"));
     let mut needs = Vec::new();
     // Without these, handlers would run and never complete. A refused insert is loud by itself.
     if config.role == Role::Full {
         needs.extend(
-            [event, delivery, completion, state, listener, instance, lane]
+            [event, delivery, completion, &batch, &batch_row, state, listener, instance]
                 .map(|table| (table, "SELECT")),
         );
         needs.extend([(delivery, "UPDATE"), (delivery, "DELETE")]);
-        needs.extend(
-            (config.completion_mode != CompletionMode::Delete).then_some((completion, "INSERT")),
-        );
+        if config.completion_mode != CompletionMode::Delete {
+            needs.extend([(completion, "INSERT"), (&batch, "INSERT")]);
+        }
     }
-    let statement = Statement::new(include_str!("faults.sql").into());
+    let statement = Statement::new(include_str!("sql/faults.sql").into());
     statement.bind(&**event).bind(Value::items(needs)).bind(READ_ONLY)
 }
 

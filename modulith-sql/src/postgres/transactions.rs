@@ -5,20 +5,21 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use modulith_core::store::{
-    Begin, Commit, Completion, Epoch, Fate, HandlerRun, InboxRecords, InterestCache, Interests,
-    NewEvent, Permit, RowId, Transactions,
+    Begin, Capabilities, Commit, Epoch, Fate, Finish, HandlerRun, InboxRecords, InterestCache,
+    Interests, NewEvent, Permit, RowId, Transactions,
 };
 use modulith_core::{Error, Result};
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, Postgres, Transaction};
 use uuid::Uuid;
 
-use super::insert::arrays;
+use super::insert::Insert;
 use super::values::{has_code, literal};
 use super::{PostgresDialect, ascending, mode_name};
+use crate::connections::half_of;
 use crate::insert::by_size;
 use crate::statement::date_text;
 use crate::transactions::{InTransaction, Session, turning_calendar};
-use crate::{Access, Columns, SqlStore, Statement, Tables, partial, pool_like};
+use crate::{Access, Columns, SqlStore, Tables, partial, pool_like};
 
 /// A setting that ends with the transaction. Our writes ask for it, which shows at no extra round
 /// trip that they are not about to commit on their own.
@@ -74,35 +75,33 @@ impl PostgresDialect {
         }
     }
 
-    /// `$1` is the role, `$2` whether the transaction was marked as open, and `$3` the interests' revision.
-    fn inserting(&self, tables: &Tables, arrays: &str) -> String {
-        let after = self.role_switch().after;
-        format!("SELECT {}modulith_insert($1, $2, $3, {arrays}){after}", tables.qualifier)
+    /// The statement that makes a `call` of one of our functions.
+    fn select(&self, tables: &Tables, call: &str) -> String {
+        format!("SELECT {}{call}{}", tables.qualifier, self.role_switch().after)
     }
 
     /// Only without parameters can it share a round trip with COMMIT.
     fn completing(
         &self,
         tables: &Tables,
-        rows: &[RowId],
-        Epoch { server: epoch, .. }: Epoch,
-        completion: Completion<'_>,
+        Finish { rows, epoch: Epoch { server: epoch, .. }, completion }: Finish<'_>,
     ) -> String {
-        let RoleSwitch { before, after } = self.role_switch();
-        let (ids, event_ids): (Vec<_>, Vec<_>) = ascending(rows)
-            .iter()
-            .map(|row| (row.id.to_string(), row.event_id.to_string()))
-            .unzip();
-        format!(
-            "{before}SELECT {}modulith_finish('{{{}}}', '{{{}}}', {}, '{}', '{}', {epoch}, {}){after}",
-            tables.qualifier,
-            ids.join(","),
-            event_ids.join(","),
+        let call = match &ascending(rows)[..] {
+            [RowId { id, event_id, .. }] => format!("modulith_finish_one({id}, '{event_id}'"),
+            rows => {
+                let (ids, event_ids): (Vec<_>, Vec<_>) =
+                    rows.iter().map(|row| (row.id.to_string(), row.event_id.to_string())).unzip();
+                format!("modulith_finish('{{{}}}', '{{{}}}'", ids.join(","), event_ids.join(","))
+            }
+        };
+        let call = format!(
+            "{call}, {}, '{}', '{}', {epoch}, {})",
             literal(completion.listener),
             mode_name(completion.mode),
             date_text(completion.now),
             literal(&self.defaults().role),
-        )
+        );
+        self.role_switch().before + &self.select(tables, &call)
     }
 }
 
@@ -111,8 +110,8 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
     type Connection = PgConnection;
     type Transaction = Transaction<'static, Postgres>;
 
-    fn handler_transactions(&self) -> usize {
-        self.dialect.handler_transactions()
+    fn capabilities(&self) -> Capabilities {
+        self.dialect.capabilities()
     }
 
     async fn begin(
@@ -138,7 +137,6 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
         cache: &InterestCache,
         begun_here: bool,
     ) -> Result<Arc<Interests>> {
-        const ARRAYS: &str = "$4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18";
         connection.is_in_transaction().ok_or(Error::TransactionEnded)?;
         if events.is_empty() || !begun_here {
             is_in_block(connection).await.map_err(ended)?.ok_or(Error::TransactionEnded)?;
@@ -147,14 +145,9 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
         for events in by_size(events, INSERT_BYTES) {
             loop {
                 self.dialect.role_switch().enter(connection).await?;
-                let query =
-                    sqlx::query(AssertSqlSafe(self.dialect.inserting(&self.tables, ARRAYS)));
-                let query = query
-                    .bind(&self.dialect.defaults().role)
-                    .bind(begun_here)
-                    .bind(interests.revision);
-                let query =
-                    arrays(events, &interests).into_iter().fold(query, |query, it| it.bind(query));
+                let insert =
+                    Insert::new(&self.dialect.defaults().role, begun_here, events, &interests);
+                let query = insert.into_query(|call| self.dialect.select(&self.tables, call));
                 let answer = match connection.fetch_all(query).await {
                     Ok(rows) => rows,
                     Err(error) => return Err(why_failed(connection, error.into()).await),
@@ -168,17 +161,18 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
         Ok(interests)
     }
 
-    async fn commit_handled(
+    async fn commit(
         &self,
         mut transaction: Transaction<'static, Postgres>,
-        rows: &[RowId],
-        epoch: Epoch,
-        completion: Completion<'_>,
+        finish: Option<Finish<'_>>,
     ) -> Result<Commit> {
+        let Some(finish) = finish else {
+            return Ok(transaction.commit().await.map(|()| Commit::Done)?);
+        };
         transaction.is_in_transaction().ok_or(Error::TransactionEnded)?;
-        let sql = match rows {
+        let sql = match finish.rows {
             [] => "COMMIT".into(),
-            _ => self.dialect.completing(&self.tables, rows, epoch, completion) + "; COMMIT",
+            _ => self.dialect.completing(&self.tables, finish) + "; COMMIT",
         };
         let Err(error) = transaction.script(sql).await else {
             self.dialect.cache.keep(transaction);
@@ -186,10 +180,6 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
         };
         let rolled_back = transaction.rollback().await;
         not_completed(error).and_then(|commit| Ok(rolled_back.map(|()| commit)?))
-    }
-
-    async fn fate(&self, connection: &mut PgConnection, run: HandlerRun) -> Result<Fate> {
-        PostgresDialect::fate(connection, run).await
     }
 
     async fn terminate(&self, run: HandlerRun) -> Result<()> {
@@ -215,16 +205,15 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
         Ok(connection.change(turning_calendar(&self.tables, listener, from, to)).await? == 1)
     }
 
-    async fn commit(&self, transaction: Transaction<'static, Postgres>) -> Result<()> {
-        Ok(transaction.commit().await?)
-    }
-
-    async fn rollback(&self, transaction: Transaction<'static, Postgres>) -> Result<()> {
-        Ok(transaction.rollback().await?)
-    }
-
-    fn handlers_use_snapshots(&self) -> bool {
-        self.dialect.defaults().uses_snapshots
+    async fn rollback(
+        &self,
+        mut transaction: Transaction<'static, Postgres>,
+        run: Option<HandlerRun>,
+    ) -> Result<Fate> {
+        let Some(run) = run else { return Ok(transaction.rollback().await.map(|()| Fate::Open)?) };
+        let fate = PostgresDialect::fate(&mut *transaction, run).await;
+        _ = transaction.rollback().await;
+        fate
     }
 
     fn is_conflict(&self, error: &Error) -> bool {
@@ -234,8 +223,13 @@ impl Transactions<Postgres> for SqlStore<PostgresDialect> {
 
 #[async_trait]
 impl InTransaction for PostgresDialect {
-    fn handler_transactions(&self) -> usize {
-        (self.pool.options().get_max_connections() as usize / 2).max(1)
+    fn capabilities(&self) -> Capabilities {
+        let uses_snapshots = self.defaults().uses_snapshots;
+        Capabilities {
+            handler_transactions: half_of(&self.pool),
+            has_one_writer: false,
+            uses_snapshots,
+        }
     }
 
     /// `modulith.run` outlives the transaction only if that commits.
@@ -263,15 +257,8 @@ impl InTransaction for PostgresDialect {
         let mut interests = cache.get();
         for events in by_size(events, INSERT_BYTES) {
             loop {
-                let mut statement = Statement::default()
-                    .bind(&*self.defaults().role)
-                    .bind(false)
-                    .bind(interests.revision);
-                let arrays = arrays(events, &interests).map(|array| {
-                    let (text, kind) = array.into_text();
-                    format!("CAST({} AS {kind})", statement.parameter(text))
-                });
-                statement.sql = self.inserting(tables, &arrays.join(", "));
+                let insert = Insert::new(&self.defaults().role, false, events, &interests);
+                let statement = insert.into_statement(|call| self.select(tables, call));
                 self.role_switch().enter(session).await?;
                 let Some(json) = session.text(statement).await? else { break };
                 interests = cache.set(&json)?;
@@ -304,11 +291,9 @@ impl InTransaction for PostgresDialect {
         &self,
         tables: &Tables,
         session: &mut dyn Session,
-        rows: &[RowId],
-        epoch: Epoch,
-        completion: Completion<'_>,
+        finish: Finish<'_>,
     ) -> Result<Commit> {
-        let completed = session.script(self.completing(tables, rows, epoch, completion)).await;
+        let completed = session.script(self.completing(tables, finish)).await;
         completed.map_or_else(not_completed, |_| Ok(Commit::Done))
     }
 

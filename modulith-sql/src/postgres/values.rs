@@ -8,8 +8,9 @@ use sqlx::encode::IsNull;
 use sqlx::error::BoxDynError;
 use sqlx::postgres::types::Oid;
 use sqlx::postgres::{
-    PgArgumentBuffer, PgHasArrayType, PgQueryResult, PgRow, PgTypeInfo, PgValueRef,
+    PgArgumentBuffer, PgArguments, PgHasArrayType, PgQueryResult, PgRow, PgTypeInfo, PgValueRef,
 };
+use sqlx::query::Query;
 use sqlx::{
     AssertSqlSafe, Connection, Decode, Encode, Executor, PgConnection, Postgres, Row, Type,
 };
@@ -39,20 +40,25 @@ pub(super) async fn run(
     statement: &Statement,
     cached: bool,
 ) -> Result<Written<PgRow>> {
-    let mut query = sqlx::query(AssertSqlSafe(statement.sql.as_str())).persistent(cached);
-    for value in &statement.values {
-        query = match value {
-            Value::Bool(flag) => query.bind(flag),
-            Value::Int(number) => query.bind(number),
-            Value::Ints(numbers) => query.bind(numbers),
-            Value::Text(text) => query.bind(text),
-            Value::Date(date) => query.bind(date.map(Date)),
-            Value::Uuid(id) => query.bind(id),
-            Value::Uuids(ids) => query.bind(ids),
-        };
-    }
+    let query = sqlx::query(AssertSqlSafe(statement.sql.as_str())).persistent(cached);
+    let query = statement.values.iter().fold(query, bind);
     let results = connection.fetch_many(query);
     Written::from_stream(results, PgQueryResult::rows_affected).await.map_err(name_the_pooler)
+}
+
+pub(super) fn bind<'q>(
+    query: Query<'q, Postgres, PgArguments>,
+    value: &Value,
+) -> Query<'q, Postgres, PgArguments> {
+    match value {
+        Value::Bool(flag) => query.bind(flag),
+        Value::Int(number) => query.bind(number),
+        Value::Ints(numbers) => query.bind(numbers),
+        Value::Text(text) => query.bind(text),
+        Value::Date(date) => query.bind(date.map(Date)),
+        Value::Uuid(id) => query.bind(id),
+        Value::Uuids(ids) => query.bind(ids),
+    }
 }
 
 fn name_the_pooler(error: Error) -> Error {

@@ -8,7 +8,7 @@ mod values;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use modulith_core::store::{Completion, Hint, READ_ONLY, RowId};
+use modulith_core::store::{Completion, Hint, READ_ONLY, Row, RowId};
 use modulith_core::{Config, Result};
 use presence::Presence;
 use sqlx::pool::PoolConnection;
@@ -19,10 +19,10 @@ use uuid::Uuid;
 use values::run;
 
 use super::migrations::{DROP_OLD_TABLES, create_version_table, select_version};
-use super::partial::{self, BLOCKING, PARKED, PartialIndexes, READY};
+use super::partial::{self, BLOCKING, PARKED, PartialIndexes};
 use super::{Access, Columns, Dialect, Located, Migration, SqlStore, Statement, Tables, Written};
 use crate::Backend;
-use crate::rows::completing;
+use crate::rows::{completing, ready_rows};
 use crate::statement::Value;
 
 /// A plain BEGIN takes the write lock late, and then fails at once if another writer came between.
@@ -150,7 +150,8 @@ impl Dialect for SqliteDialect {
         tables: &Tables,
         script_from: &(dyn Fn(usize) -> String + Sync),
     ) -> Result<()> {
-        let mut transaction = self.pool.begin_with(BEGIN).await?;
+        let mut connection = self.acquire().await?;
+        let mut transaction = connection.begin_with(BEGIN).await?;
         transaction.execute(AssertSqlSafe(create_version_table(tables))).await?;
         let version =
             transaction.fetch_one(AssertSqlSafe(select_version::<Self>(tables))).await?.count(0)?;
@@ -194,37 +195,18 @@ impl PartialIndexes for SqliteDialect {
     }
 
     fn read(tables: &Tables) -> String {
-        let Tables { event, delivery, listener, .. } = tables;
-        // Without the cast, SQLite does not trust the index's order and sorts the whole lane.
-        let in_lane = format!(
-            "listener_id = $1 AND lane = CAST(item.value AS INTEGER) AND event >= $6 AND NOT {} \
-             AND ($7 IS NULL OR ordering_key = $7) \
-             AND ($10 = '[]' OR ordering_key IS NULL OR ordering_key NOT IN (SELECT value FROM json_each($10)))",
-            Self::among("event", "$3")
-        );
-        let in_page =
-            Self::among_each(tables, "$2", &READY.front::<Self>(tables, "id", &in_lane, "$4"));
-        let any = [BLOCKING, PARKED]
-            .map(|index| index.front::<Self>(tables, "id", "listener_id = $1", "1"));
-        // Mostly no key is held up, and then no row needs a look-up of its own.
-        let [blocking, parked] = [BLOCKING, PARKED].map(|index| {
-            let first = index.first_of_key::<Self>(tables, "$1", "page.ordering_key");
-            format!(
-                "coalesce(CASE WHEN coalesce({}) IS NOT NULL THEN {first} END, 0)",
-                any.join(", ")
-            )
-        });
         format!(
-            "SELECT page.id, page.event, lane, page.event_id, kind, event_type, its.ordering_key, serialized_event, \
-             metadata, its.publication_date, decided, status = 'PROCESSING', completion_attempts, failures, crashes, \
-             page.ordering_key IS NOT NULL, {blocking}, {parked}, (SELECT revision FROM {listener} WHERE id = $1), 0 \
-             FROM {delivery} AS page LEFT JOIN {event} AS its ON its.id = page.event \
-             WHERE page.id IN (SELECT id FROM (SELECT id, \
-             sum(size) OVER (ORDER BY event ROWS UNBOUNDED PRECEDING) - size AS bytes_before FROM (SELECT id, event, \
-             coalesce((SELECT octet_length(serialized_event) FROM {event} AS its WHERE its.id = front.event), 0) AS size \
-             FROM {delivery} AS front WHERE {in_page} LIMIT -1)) WHERE bytes_before < $5) \
-             AND (SELECT NOT paused AND backfill IS NULL FROM {listener} WHERE id = $1)"
+            include_str!("sql/read.sql"),
+            prefix = tables.prefix,
+            any_blocking = BLOCKING.front::<Self>(tables, "id", "listener_id = $1", "1"),
+            any_parked = PARKED.front::<Self>(tables, "id", "listener_id = $1", "1"),
+            first_blocking = BLOCKING.first_of_key::<Self>(tables, "$1", "page.ordering_key"),
+            first_parked = PARKED.first_of_key::<Self>(tables, "$1", "page.ordering_key"),
         )
+    }
+
+    fn ready_rows(result: &[SqliteRow], _: usize) -> Result<Vec<Row>> {
+        ready_rows(result)
     }
 
     fn enroll(

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use modulith_core::store::{
-    Begin, Commit, Completion, Epoch, Fate, HandlerRun, InboxRecords, InterestCache, Interests,
-    NewEvent, Permit, RowId,
+    Begin, Capabilities, Commit, Fate, Finish, HandlerRun, InboxRecords, InterestCache, Interests,
+    NewEvent, Permit,
 };
 use modulith_core::{Error, Result};
 use sqlx::{AssertSqlSafe, Executor, Sqlite, SqliteConnection, Transaction};
@@ -21,10 +21,8 @@ const RUNS: &str = "CREATE TEMP TABLE IF NOT EXISTS modulith_run (id INTEGER PRI
 
 #[async_trait]
 impl InTransaction for SqliteDialect {
-    const HAS_ONE_WRITER: bool = true;
-
-    fn handler_transactions(&self) -> usize {
-        1
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { handler_transactions: 1, has_one_writer: true, uses_snapshots: false }
     }
 
     async fn admit(&self, begin: &Begin) -> Result<Option<Permit>> {
@@ -77,9 +75,7 @@ impl InTransaction for SqliteDialect {
         &self,
         tables: &Tables,
         session: &mut dyn Session,
-        rows: &[RowId],
-        _: Epoch,
-        completion: Completion<'_>,
+        Finish { rows, completion, .. }: Finish<'_>,
     ) -> Result<Commit> {
         Self::ensure_open(session).await?;
         change_all(session, Self::complete(tables, rows, completion), rows.len()).await

@@ -47,7 +47,7 @@ impl<DB: TestDatabase> Bench<DB> {
             .insert(DB::connection(&mut transaction), events, &self.interests, true)
             .await
             .unwrap();
-        self.store.commit(transaction).await.unwrap();
+        self.store.commit(transaction, None).await.unwrap();
     }
 
     pub fn event(&self, key: Option<&str>) -> NewEvent {
@@ -85,11 +85,11 @@ impl<DB: TestDatabase> Bench<DB> {
     }
 
     pub async fn mark(&self, ids: &[i64]) {
-        self.store.mark_started(&self.rows(ids).await, self.now).await.unwrap();
+        self.apply(Transition::Start(&self.rows(ids).await)).await;
     }
 
     pub async fn unmark(&self, ids: &[i64]) {
-        self.store.unmark_started(&self.rows(ids).await).await.unwrap();
+        self.apply(Transition::Unstart(&self.rows(ids).await)).await;
     }
 
     pub fn handler(&self) -> Begin {
@@ -98,14 +98,15 @@ impl<DB: TestDatabase> Bench<DB> {
     }
 
     pub async fn epoch(&self) -> Epoch {
-        self.store.poll(&[LISTENER]).await.unwrap()[0].epoch
+        self.status().await.epoch
     }
 
     /// Completes `rows` as a handler's transaction does.
     pub async fn handle(&self, rows: &[RowId], mode: CompletionMode) -> Commit {
         let epoch = self.epoch().await;
         let (transaction, _permit) = self.store.begin(self.handler()).await.unwrap();
-        self.store.commit_handled(transaction, rows, epoch, self.completion(mode)).await.unwrap()
+        let finish = Finish { rows, epoch, completion: self.completion(mode) };
+        self.store.commit(transaction, Some(finish)).await.unwrap()
     }
 
     pub async fn read(&self, change: impl FnOnce(&mut Page)) -> Vec<Row> {
@@ -118,23 +119,27 @@ impl<DB: TestDatabase> Bench<DB> {
         self.read(change).await.iter().map(|row| row.id).collect()
     }
 
-    pub async fn record(&self, outcomes: Outcomes) {
-        self.store.record(LISTENER, &outcomes, self.now).await.unwrap();
+    pub async fn apply(&self, transition: Transition<'_>) {
+        self.store.apply(LISTENER, &[transition], self.now).await.unwrap();
     }
 
     pub async fn park(&self, ids: &[i64]) {
-        self.record(Outcomes { parked: self.rows(ids).await, ..Outcomes::default() }).await;
+        self.apply(Transition::Park(&self.rows(ids).await)).await;
     }
 
     pub async fn fail(&self, id: i64, retry: Retry) {
         let row = self.rows(&[id]).await[0];
         let failure =
             Failure { row, reason: "why".into(), retry, attempts: 3, failures: 2, crashes: 1 };
-        self.record(Outcomes { failed: vec![failure], ..Outcomes::default() }).await;
+        self.apply(Transition::Fail(&[failure])).await;
     }
 
     pub fn completion(&self, mode: CompletionMode) -> Completion<'static> {
         Completion { listener: LISTENER, mode, now: self.now }
+    }
+
+    pub async fn status(&self) -> PollStatus {
+        self.store.poll(&[LISTENER]).await.unwrap().remove(0)
     }
 
     pub async fn has_work(&self, at: SystemTime) -> bool {

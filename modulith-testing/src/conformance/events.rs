@@ -40,19 +40,16 @@ pub(super) async fn an_event_is_stored_once_with_a_row_for_each_interest<DB: Tes
     let root = unheard();
     bench.publish(std::slice::from_ref(&root)).await;
 
-    let mut interests = bench.store.interests().await.unwrap();
+    let mut interests = Interests::load(&bench.store).await.unwrap();
     for listener in [LISTENER, "other"] {
         interests.add("Event", &Recipient { listener: listener.into(), ordered: true }, &[]);
     }
-    interests.revision = 7;
-    assert!(!bench.store.swap_interests(1, &interests).await.unwrap());
-    assert!(bench.store.swap_interests(0, &interests).await.unwrap());
-    assert_eq!(bench.store.interests().await.unwrap(), interests);
+    assert!(interests.save(&bench.store).await.unwrap());
     bench.store.wait_for_older_transactions().await.unwrap();
 
     let private = NewEvent { kind: EventKind::Private, ..unheard() };
     bench.publish(&[private, NewEvent { correlation_id: Some(root.event_id), ..unheard() }]).await;
-    assert_eq!(*bench.interests.get(), interests);
+    assert_eq!(*bench.interests.get(), Interests::load(&bench.store).await.unwrap());
     let rows = bench.all().await;
     assert_eq!(
         Vec::from_iter(rows.iter().map(|it| (&*it.listener_id, it.position))),
@@ -72,7 +69,7 @@ pub(super) async fn a_released_event_comes_after_all_others<DB: TestDatabase>(be
     bench.publish(&[delayed(2), delayed(1), delayed(1), delayed(3), bench.event(A)]).await;
     bench.store.change(&[3], Change::Discard("unwanted"), bench.now).await.unwrap();
     assert_eq!(bench.ready().await, [(5, 5)]);
-    assert_eq!(bench.store.poll(&[LISTENER]).await.unwrap()[0].next_release, Some(at(1)));
+    assert_eq!(bench.status().await.next_release, Some(at(1)));
     let waiting = bench.store.waiting(&[LISTENER], 9).await.unwrap().remove(0);
     assert_eq!((waiting.delayed, waiting.blocking, waiting.next_due), (3, 0, Some(at(1))));
 
@@ -101,7 +98,7 @@ pub(super) async fn a_backfill_holds_its_listener_and_puts_rows_in_their_events_
     assert_eq!(bench.step((first, second), &[2, 4, 99], false).await, Some(1));
     assert_eq!(bench.step((second, third), &[1, 3], true).await, Some(2));
     assert_eq!(bench.store.listeners().await.unwrap()[0].backfill.as_deref(), third);
-    assert!(bench.store.poll(&[LISTENER]).await.unwrap()[0].backfilling);
+    assert!(bench.status().await.backfilling);
     assert_eq!(bench.ready().await, []);
 
     assert_eq!(bench.step((third, None), &[], false).await, Some(0));
@@ -125,7 +122,7 @@ pub(super) async fn only_events_that_nothing_needs_are_purged<DB: TestDatabase>(
     let purge = async |positions| {
         (
             bench.store.purge_events(positions).await.unwrap(),
-            bench.store.is_history_purged().await.unwrap(),
+            bench.store.document(DocumentName::Purged).await.unwrap().0 != 0,
         )
     };
     bench.step((None, Some("begun")), &[], false).await;

@@ -40,6 +40,16 @@ pub(super) async fn a_read_takes_the_front_of_each_lane<DB: TestDatabase>(bench:
     assert_eq!((bench.ids(|_| ()).await, bench.has_work(bench.now).await), (Vec::new(), false));
 }
 
+pub(super) async fn a_read_ends_at_its_size_among_small_and_large_events<DB: TestDatabase>(
+    bench: Bench<DB>,
+) {
+    let of_size = |size| NewEvent { payload: "x".repeat(size), ..bench.event(None) };
+    bench.publish(&[1, 500, 1, 500, 1, 500, 1].map(of_size)).await;
+    for (bytes, rows) in [(501, 2), (502, 3), (1000, 4), (1003, 5), (1504, 7), (9999, 7)] {
+        assert_eq!(bench.ids(|page| page.bytes = bytes).await, Vec::from_iter(1..=rows));
+    }
+}
+
 pub(super) async fn a_read_finds_requeued_rows_under_its_watermarks<DB: TestDatabase>(
     bench: Bench<DB>,
 ) {
@@ -49,8 +59,7 @@ pub(super) async fn a_read_finds_requeued_rows_under_its_watermarks<DB: TestData
     bench.fail(2, Retry::After(HOUR)).await;
     bench.store.promote(LISTENER, Lanes::ALL, bench.now + HOUR, 9).await.unwrap();
     bench.park(&[3]).await;
-    let unparked = vec!["parked".into()];
-    bench.record(Outcomes { unparked, unpark_rows: 9, ..Outcomes::default() }).await;
+    bench.apply(Transition::Unpark { keys: &["parked".into()], rows: 9 }).await;
     bench.fail(4, Retry::Never).await;
     bench.store.change(&[4], Change::Resubmit, bench.now).await.unwrap();
     for listener in ["other", LISTENER] {
@@ -124,14 +133,8 @@ pub(super) async fn a_late_write_cannot_free_an_abandoned_row<DB: TestDatabase>(
     bench.insert(&[A]).await;
     bench.fail(1, Retry::Never).await;
     bench.mark(&[1]).await;
-    bench
-        .record(Outcomes {
-            parked: bench.rows(&[1]).await,
-            unparked: vec!["a".into()],
-            unpark_rows: 9,
-            ..Outcomes::default()
-        })
-        .await;
+    bench.park(&[1]).await;
+    bench.apply(Transition::Unpark { keys: &["a".into()], rows: 9 }).await;
     assert_eq!((bench.all().await[0].status, bench.ids(|_| ()).await), (Status::Abandoned, vec![]));
 }
 
@@ -160,31 +163,22 @@ pub(super) async fn rows_are_promoted_when_due_and_in_the_given_lanes<DB: TestDa
     assert_eq!(bench.store.poll(&[LISTENER, "unknown"]).await.unwrap(), [status]);
 }
 
-pub(super) async fn a_sweep_finds_stalled_keys_and_unparking_goes_a_page_at_a_time<
-    DB: TestDatabase,
->(
+pub(super) async fn parked_keys_are_listed_and_unparked_a_page_at_a_time<DB: TestDatabase>(
     bench: Bench<DB>,
 ) {
     bench.insert(&[Some(""), A, A, B, B, B]).await;
     bench.fail(2, Retry::Never).await;
     bench.park(&[1, 3, 4, 5, 6]).await;
     assert!(bench.has_work(bench.now).await);
-    let first = bench.store.sweep(LISTENER, None, 2).await.unwrap();
-    assert_eq!(first, Sweep { stalled: vec!["".into()], resume_after: Some("a".into()) });
-    let second = bench.store.sweep(LISTENER, Some("a"), 2).await.unwrap();
-    assert_eq!(second, Sweep { stalled: vec!["b".into()], resume_after: None });
+    let key = |key: &str, parked, blocking| ParkedKey { key: key.into(), parked, blocking };
+    let keys = async |after| bench.store.parked_keys(LISTENER, after, 2).await.unwrap();
+    assert_eq!(keys(None).await, [key("", 1, None), key("a", 3, Some(2))]);
+    assert_eq!(keys(Some("a")).await, [key("b", 4, None)]);
 
-    bench
-        .record(Outcomes {
-            unparked: vec!["".into(), "b".into()],
-            unpark_rows: 2,
-            ..Outcomes::default()
-        })
-        .await;
+    bench.apply(Transition::Unpark { keys: &["".into(), "b".into()], rows: 2 }).await;
     assert_eq!(bench.ids(|_| ()).await, [1, 4, 5]);
     bench.complete(&[1, 4, 5, 6]).await;
-    assert!(!bench.has_work(bench.now).await);
-    assert!(bench.store.poll(&[LISTENER]).await.unwrap()[0].parked);
+    assert!(!bench.has_work(bench.now).await && bench.status().await.parked);
 }
 
 pub(super) async fn an_id_is_never_used_again<DB: TestDatabase>(bench: Bench<DB>) {
@@ -209,7 +203,7 @@ pub(super) async fn many_held_keys_and_long_queues_are_told_apart<DB: TestDataba
     let free =
         Vec::from_iter(rows.iter().filter(|row| row.place != Place::Blocked).map(|row| row.id));
     assert_eq!((rows.len(), free), (602, vec![1802]));
-    assert_eq!(bench.store.sweep(LISTENER, None, 1000).await.unwrap().stalled.len(), 601);
+    assert_eq!(bench.store.parked_keys(LISTENER, None, 1000).await.unwrap().len(), 601);
     bench.complete(&[1802]).await;
     assert_eq!(bench.ids(|page| (page.newest, page.per_lane) = (true, 1)).await, [0; 0]);
 }
@@ -249,11 +243,13 @@ pub(super) async fn no_write_changes_another_row_with_the_same_id<DB: TestDataba
         failures: 1,
         crashes: 0,
     });
-    bench
-        .record(Outcomes { failed: failed.into(), parked: lost.into(), ..Outcomes::default() })
-        .await;
-    bench.store.mark_started(&lost, bench.now).await.unwrap();
-    bench.store.unmark_started(&lost).await.unwrap();
+    let transitions = [
+        Transition::Fail(&failed),
+        Transition::Park(&lost),
+        Transition::Start(&lost),
+        Transition::Unstart(&lost),
+    ];
+    bench.store.apply(LISTENER, &transitions, bench.now).await.unwrap();
     for mode in [CompletionMode::Update, CompletionMode::Delete, CompletionMode::Archive] {
         assert_eq!(bench.store.complete(&lost, bench.completion(mode)).await.unwrap(), 0);
         assert_eq!(bench.handle(&lost, mode).await, Commit::Unchanged);
@@ -273,7 +269,7 @@ pub(super) async fn only_retries_that_failed_in_the_future_are_reset<DB: TestDat
     bench.now += 2 * HOUR;
     bench.fail(2, Retry::After(HOUR)).await;
     bench.fail(3, Retry::Never).await;
-    bench.store.reset_misdated(LISTENER, now + HOUR, now).await.unwrap();
+    bench.store.apply(LISTENER, &[Transition::ResetMisdated(now + HOUR)], now).await.unwrap();
     let due = Vec::from_iter(bench.all().await.iter().map(|row| row.next_attempt_date));
     assert_eq!(due, [Some(now + 9 * HOUR), Some(now), None]);
 }

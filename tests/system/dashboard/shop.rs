@@ -89,6 +89,10 @@ mod shipping {
     async fn ship(_: serde_json::Value) {}
 }
 
+pub fn placed(order: u64, customer: String) -> impl modulith::Event {
+    orders::OrderPlaced { order, customer, lines: vec![("tea".into(), 2)] }
+}
+
 pub struct Shop {
     pub app: Modulith<Db>,
     pub mended: Gate,
@@ -125,12 +129,8 @@ impl Shop {
     }
 
     pub async fn order(&self, orders: impl IntoIterator<Item = (u64, String)>) {
-        let placed = |(order, customer)| orders::OrderPlaced {
-            order,
-            customer,
-            lines: vec![("tea".into(), 2)],
-        };
-        publish(&self.app, orders.into_iter().map(placed)).await;
+        publish(&self.app, orders.into_iter().map(|(order, customer)| placed(order, customer)))
+            .await;
         idle(&self.app).await;
     }
 
@@ -151,7 +151,7 @@ impl Shop {
                 backlog: random.u64(1..6) + 3 * trouble,
                 lag_ms: random.u64(2..9) + trouble * random.u64(1..4),
             };
-            store.add_samples(&[("payments.charge", sample)]).await.unwrap();
+            store.add_samples(&[("payments.charge", sample)], 0).await.unwrap();
         }
     }
 }

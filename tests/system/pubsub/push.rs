@@ -29,13 +29,7 @@ impl Endpoint {
         let faked = Faked::start_with(MODULE, probe, |transport| transport.push(push)).await;
         let url =
             serve(|_| axum::Router::new().nest("/pubsub", faked.pubsub.router().unwrap())).await;
-        Self {
-            faked,
-            url,
-            issuer,
-            key,
-            http: reqwest::Client::builder().no_proxy().build().unwrap(),
-        }
+        Self { faked, url, issuer, key, http: crate::support::http_client() }
     }
 
     fn request(&self, token: &str) -> reqwest::RequestBuilder {

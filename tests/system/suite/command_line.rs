@@ -126,7 +126,7 @@ async fn the_command_serves_the_dashboard_behind_a_token() {
         line.strip_prefix("The dashboard is at ").unwrap().split_once("#token=").unwrap();
     assert!(url.starts_with("http://127.0.0.1:"));
 
-    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let client = crate::support::http_client();
     assert!(
         client.get(url).send().await.unwrap().text().await.unwrap().contains("<title>modulith")
     );

@@ -1,6 +1,6 @@
 //! Rows that were running when their instance died. `processes` has real deaths.
 
-use modulith::store::{Failure, Lanes, Outcomes, Page, Queue, Retry};
+use modulith::store::{Failure, Lanes, Page, Queue, Retry, Transition};
 
 use super::prelude::*;
 
@@ -15,8 +15,8 @@ pub async fn after_crashes(db: &Fixture, publisher: &Modulith<Db>, crashes: u32)
         crashes,
     };
     let rows = rows(publisher, Filter::all().listener("plain")).await;
-    let outcomes = Outcomes { failed: rows.iter().map(failure).collect(), ..Outcomes::default() };
-    db.store().record("plain", &outcomes, SystemTime::now()).await.unwrap();
+    let failures = Vec::from_iter(rows.iter().map(failure));
+    db.store().apply("plain", &[Transition::Fail(&failures)], SystemTime::now()).await.unwrap();
 }
 
 #[apply(scenario)]

@@ -16,7 +16,7 @@ async fn other_build(db: &Fixture, id: &str, profile: Profile) -> impl AsyncFnOn
     let store = db.store();
     store.migrate(true).await.unwrap();
     store.join(instance, &manifest, HOUR).await.unwrap();
-    async move || store.leave(instance).await.unwrap()
+    async move || store.remove(instance, modulith::store::Departure::Left).await.unwrap()
 }
 
 fn hearing_jobs(module: &str) -> Profile {

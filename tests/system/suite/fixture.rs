@@ -1,4 +1,4 @@
-use modulith::store::{Detail, Listing, Records, RowId};
+use modulith::store::{Detail, Document, Leases, Listing, Owners, Records, RowId};
 use modulith::{Builder, Database, Module};
 
 use super::prelude::*;
@@ -67,7 +67,10 @@ impl Fixture {
 
     /// How many lanes each instance has of each listener.
     pub async fn shares(&self) -> Vec<usize> {
-        self.store().owners().await.unwrap().iter().map(|(.., lanes)| lanes.len()).collect()
+        let store = self.store();
+        let (owners, members) =
+            (Owners::load(&store).await.unwrap(), store.members().await.unwrap());
+        members.iter().flat_map(|it| owners.of(it.id)).map(|(_, lanes)| lanes.len()).collect()
     }
 
     /// Waits until each of `instances` owns its share of the lanes.

@@ -64,17 +64,15 @@ mod heir {
 
 /// Leaves what a build with one more listener of jobs would.
 async fn register(db: &Fixture, listener: &str, event_type: &str) {
-    use modulith::store::{Events, Leases, Manifest, Profile, Recipient};
+    use modulith::store::{Departure, Document, Interests, Leases, Manifest, Profile, Recipient};
 
     let (store, instance) = (db.store(), uuid::Uuid::now_v7());
     let sources = [(event_type.into(), String::new())].into();
     let listeners = [(listener.into(), Profile { sources, ..Profile::default() })].into();
     store.join(instance, &Manifest { listeners, ..Manifest::default() }, HOUR).await.unwrap();
-    store.leave(instance).await.unwrap();
-    let mut interests = store.interests().await.unwrap();
-    interests.add(event_type, &Recipient { listener: listener.into(), ordered: true }, &[]);
-    interests.revision += 1;
-    assert!(store.swap_interests(interests.revision - 1, &interests).await.unwrap());
+    store.remove(instance, Departure::Left).await.unwrap();
+    let recipient = Recipient { listener: listener.into(), ordered: true };
+    Interests::update(&store, |it| it.add(event_type, &recipient, &[])).await.unwrap();
 }
 
 #[apply(scenario)]
@@ -217,7 +215,7 @@ async fn a_topic_gets_the_contract_of_an_event_whose_publisher_lacks_it() {
     Transactions::<Db>::insert(&store, connection, &[event], &Default::default(), true)
         .await
         .unwrap();
-    Transactions::<Db>::commit(&store, tx).await.unwrap();
+    Transactions::<Db>::commit(&store, tx, None).await.unwrap();
     drained(&worker).await;
     let [sent] = &broker.messages("exports")[..] else { panic!() };
     let seen = (&*sent.body, sent.key.as_deref(), sent.attribute("eventType"));

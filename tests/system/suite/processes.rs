@@ -23,7 +23,7 @@ impl Fixture {
                     .await
                     .unwrap();
             }
-            Transactions::<Db>::commit(&store, transaction).await.unwrap();
+            Transactions::<Db>::commit(&store, transaction, None).await.unwrap();
         }
         self
     }

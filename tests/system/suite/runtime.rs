@@ -63,7 +63,8 @@ async fn a_panic_as_a_run_is_cancelled_does_not_block_its_key() {
         probe.until_started(1).await;
         if loses_its_lease {
             let store = db.store();
-            store.leave(store.members().await.unwrap()[0].id).await.unwrap();
+            let instance = store.members().await.unwrap()[0].id;
+            store.remove(instance, modulith::store::Departure::Left).await.unwrap();
         }
         drained(&app).await;
         assert_eq!(probe.succeeded(), [0, 1]);

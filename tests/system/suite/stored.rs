@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use modulith::store::{Leases, Manifest, Profile, Queue, Store};
+use modulith::store::{
+    Document, Lanes, Leases, Manifest, Owners, Profile, Queue, Store, Transition,
+};
 use modulith::time::DayPassed;
 use modulith::transport::Transport;
 use modulith::{Builder, LocalBroker, permanent};
@@ -70,8 +72,11 @@ async fn fill(db: &Fixture) {
     let manifest = Manifest { name: "dead".into(), delivers: true, listeners };
     store.migrate(false).await.unwrap();
     store.join(dead, &manifest, ms(1)).await.unwrap();
-    store.claim(dead, &[("plain", modulith::store::Lanes::ALL)]).await.unwrap();
-    store.mark_started(&[running], modulith::Clock::now(&clock)).await.unwrap();
+    Owners::update(&store, |it| _ = it.claim(dead, "plain", Lanes::ALL, &[])).await.unwrap();
+    store
+        .apply("plain", &[Transition::Start(&[running])], modulith::Clock::now(&clock))
+        .await
+        .unwrap();
 }
 
 async fn opens_and_drains(script: &str) {

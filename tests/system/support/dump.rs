@@ -12,12 +12,12 @@ const TABLES: [&str; 9] = [
     "modulith_event",
     "modulith_delivery",
     "modulith_completion",
+    "modulith_completion_batch", // only on PostgreSQL
     "modulith_state",
     "modulith_inbox",
     "modulith_listener",
     "modulith_sample",
     "modulith_instance",
-    "modulith_lane",
 ];
 
 pub trait Dump: modulith::Database {
@@ -44,6 +44,9 @@ macro_rules! as_sql {
                 let mut script = String::from("DELETE FROM modulith_state;\n");
                 for table in TABLES {
                     let columns = texts(format!($columns, table)).await;
+                    if columns.is_empty() {
+                        continue;
+                    }
                     let quoted = Vec::from_iter(columns.iter().map(|it| format!($quote, it))).join(", ");
                     for values in texts(format!("SELECT {quoted} FROM {table}")).await {
                         script += &format!("INSERT INTO {table} ({}){} VALUES ({values});\n", columns.join(", "), $overriding);
@@ -90,9 +93,7 @@ impl Dump for Mongo {
     async fn dump_rows(pool: &Self) -> String {
         let clear = doc! { "delete": "modulith_state", "deletes": [{ "q": {}, "limit": 0 }] };
         let mut script = format!("db.runCommand({});\n", Bson::from(clear).into_relaxed_extjson());
-        for name in
-            TABLES.into_iter().chain(["modulith_member", "modulith_lease", "modulith_sequence"])
-        {
+        for name in TABLES.into_iter().chain(["modulith_member", "modulith_sequence"]) {
             let mut documents = pool.collection::<Document>(name).find(doc! {}).await.unwrap();
             while let Some(document) = documents.try_next().await.unwrap() {
                 let insert = Bson::from(doc! { "insert": name, "documents": [document] });

@@ -5,7 +5,7 @@ use modulith::pubsub::{Builder, PubSub};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::in_time;
+use super::{http_client, in_time};
 
 /// A project of a test's own on the Pub/Sub emulator, reached by REST: apart from the client under test.
 pub struct Emulator {
@@ -35,7 +35,7 @@ impl Emulator {
     pub fn new() -> Self {
         let host = std::env::var("PUBSUB_EMULATOR_HOST")
             .expect("run scripts/test, which sets PUBSUB_EMULATOR_HOST");
-        let http = reqwest::Client::builder().no_proxy().build().unwrap();
+        let http = http_client();
         Self { host, project: format!("test-{}", uuid::Uuid::now_v7().simple()), http }
     }
 

@@ -47,10 +47,11 @@ pub async fn in_time<T>(what: &str, future: impl Future<Output = T>) -> T {
 
 /// Waits for a state that sends no signal, such as one in the database.
 pub async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
-    let mut looks = tokio::time::interval(ms(15));
+    let began = std::time::Instant::now();
     in_time(what, async {
         while !holds().await {
-            looks.tick().await;
+            // Ever rarer, since a look may cost as much as the work that it waits for.
+            tokio::time::sleep((began.elapsed() / 10).clamp(ms(10), ms(250))).await;
         }
     })
     .await;
@@ -72,6 +73,11 @@ impl Gate {
     pub async fn pass(&self) {
         self.0.subscribe().wait_for(|open| *open).await.unwrap();
     }
+}
+
+/// Without the system's certificates, which take long to load.
+pub fn http_client() -> reqwest::Client {
+    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
 }
 
 /// Serves a router, which is made knowing its URL, on loopback until the test ends. Returns the URL.

@@ -24,7 +24,7 @@ impl<DB: Database> Target for ListenerTarget<DB> {
     }
 
     fn minds_marks(&self, first: &Row) -> bool {
-        self.invoker.publisher.store.handlers_use_snapshots()
+        self.invoker.publisher.store.capabilities().uses_snapshots
             && self
                 .member(first)
                 .is_some_and(|it| it.handler.transaction() == Some(Transaction::Eager))

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Instant, SystemTime};
 
+use super::super::write_buffer::Outcomes;
 use super::super::{Reply, Task, ordered_key};
 use super::Sabotage;
 use crate::store::{
-    Epoch, EventKind, Lane, Lanes, Outcomes, Page, Place, PollStatus, Retry, Row, RowId, Sweep,
+    Epoch, EventKind, Lane, Lanes, Page, ParkedKey, Place, PollStatus, Retry, Row, RowId,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -137,16 +138,16 @@ impl Database {
                 Reply::Promoted { lanes: promoted, due_in }
             }
             Task::Sweep { .. } => {
-                let is_stalled = |row: &&Row| {
+                let is_first = |row: &&Row| {
                     self.sabotage != Some(Sabotage::NoSweep)
                         && self.first_parked(row) == Some(row.position)
-                        && self.first_failed(row).is_none_or(|failed| failed > row.position)
                 };
-                let stalled = self.having(|state| state == State::Parked).filter(is_stalled);
-                Reply::Swept(Sweep {
-                    stalled: stalled.filter_map(|row| row.key.clone()).collect(),
-                    resume_after: None,
-                })
+                let facts = |row: &Row| {
+                    let blocking = self.first_failed(row);
+                    Some(ParkedKey { key: row.key.clone()?, parked: row.position, blocking })
+                };
+                let firsts = self.having(|state| state == State::Parked).filter(is_first);
+                Reply::Swept(firsts.filter_map(facts).collect())
             }
         }
     }

@@ -9,7 +9,8 @@ PREPARE modulith_step FROM @modulith_step;
 EXECUTE modulith_step;
 CREATE TABLE IF NOT EXISTS {prefix}modulith_moving (id BIGINT PRIMARY KEY, event BIGINT NOT NULL) ENGINE = InnoDB;
 
--- An instance of release 0.1 that wakes up cannot join, and so takes no lanes.
+-- An instance of release 0.1 that wakes up can neither join nor take lanes.
+DROP TABLE IF EXISTS {prefix}modulith_lane;
 DELETE FROM {prefix}modulith_instance;
 SET @modulith_step = IF(EXISTS (
     SELECT 1 FROM information_schema.columns WHERE table_schema = database()
@@ -104,12 +105,13 @@ CREATE TABLE IF NOT EXISTS {prefix}modulith_completion (
     INDEX by_event (event)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
 
--- `interests` says who hears what, `purged` whether history was deleted, and `upgrade` up to which id
--- rows have been moved. Writes that must take turns change `lock` first.
+-- `interests` says who hears what, `owners` who has which lanes, `purged` whether history was deleted, and
+-- `upgrade` up to which id rows have been moved. Writes that must take turns change `lock` first.
 CREATE TABLE IF NOT EXISTS {prefix}modulith_state (
     name VARCHAR(16) CHARACTER SET ascii PRIMARY KEY, revision BIGINT NOT NULL, value MEDIUMTEXT NOT NULL
 ) ENGINE = InnoDB CHARACTER SET utf8mb4;
-INSERT IGNORE INTO {prefix}modulith_state VALUES ('interests', 0, '{}'), ('purged', 0, ''), ('lock', 0, ''), ('upgrade', 0, '');
+INSERT IGNORE INTO {prefix}modulith_state VALUES
+    ('interests', 0, '{}'), ('owners', 0, '{}'), ('purged', 0, '{}'), ('lock', 0, ''), ('upgrade', 0, '');
 
 -- Each row beside its event, for people to query. Release 0.1 fails if it writes to these.
 CREATE OR REPLACE SQL SECURITY INVOKER VIEW {prefix}event_publication AS

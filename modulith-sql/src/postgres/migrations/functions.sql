@@ -15,84 +15,105 @@ $$;
 -- no extra round trip. Without them, a plan made while a table was small, or while nothing was
 -- waiting, scans the whole backlog once there is one.
 
+-- The first row of its result describes the deliveries, in its last two columns. Each other row is one of
+-- their events: all of them up to the size `bytes`, and perhaps some more.
 CREATE FUNCTION {qualifier}modulith_read(
     listener TEXT, lanes BIGINT[], skip BIGINT[], per_lane BIGINT, bytes BIGINT, from_event BIGINT, only_key TEXT,
     watermarks BIGINT[], skip_under_watermarks BIGINT[], skip_keys TEXT
 ) RETURNS TABLE (
-    id BIGINT, event BIGINT, lane BIGINT, event_id UUID, kind TEXT, event_type TEXT, ordering_key TEXT,
-    serialized_event TEXT, metadata TEXT, publication_date TIMESTAMPTZ, decided BOOLEAN, started BOOLEAN,
-    completion_attempts BIGINT, failures BIGINT, crashes BIGINT, ordered BOOLEAN, blocking BIGINT, parked BIGINT,
-    revision BIGINT
+    id BIGINT, event_id UUID, kind TEXT, event_type TEXT, ordering_key TEXT, serialized_event TEXT, metadata TEXT,
+    publication_date TIMESTAMPTZ, numbers BIGINT[], facts TEXT
 ) LANGUAGE plpgsql STABLE
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off
 SET plan_cache_mode = force_generic_plan SET work_mem = '32MB'
 AS $$
 #variable_conflict use_column
 DECLARE
-    -- Mostly no key is held up, and then no row needs a look-up of its own.
+    -- Mostly there are none, and then no key and no lane needs a look-up of its own.
     any_held_up BOOLEAN;
+    any_requeued BOOLEAN;
+    skipped_keys TEXT[];
+    positions BIGINT[];
+    keys TEXT[];
     its_revision BIGINT;
-    skipped_keys TEXT[] := CASE WHEN skip_keys <> '[]' THEN ARRAY(SELECT json_array_elements_text(CAST(skip_keys AS json))) END;
+    tried JSON;
+    held_keys JSON;
+    share BIGINT;
+    sent BIGINT;
 BEGIN
     SELECT (SELECT event FROM {qualifier}modulith_delivery WHERE listener_id = listener AND waits_for = 'KEY'
             ORDER BY ordering_key, event LIMIT 1) IS NOT NULL
         OR (SELECT event FROM {qualifier}modulith_delivery WHERE listener_id = listener AND ordering_key IS NOT NULL
             AND waits_for IN ('TIME', 'OPERATOR') ORDER BY ordering_key, event LIMIT 1) IS NOT NULL,
+        (SELECT event FROM {qualifier}modulith_delivery WHERE listener_id = listener AND waits_for IS NULL AND requeued
+            ORDER BY lane, event + 0 LIMIT 1) IS NOT NULL,
         revision
-    INTO any_held_up, its_revision FROM {qualifier}modulith_listener
+    INTO any_held_up, any_requeued, its_revision FROM {qualifier}modulith_listener
     WHERE id = listener AND NOT paused AND backfill IS NULL;
     IF NOT FOUND THEN
         RETURN;
+    ELSIF skip_keys <> '[]' THEN
+        skipped_keys := ARRAY(SELECT json_array_elements_text(CAST(skip_keys AS json)));
     END IF;
 
-    RETURN QUERY
-    WITH front AS MATERIALIZED (
-        SELECT front.* FROM (
-            SELECT wanted, watermarks[wanted + 1] AS watermark, least(watermarks[wanted + 1] + 1, (
-                SELECT event FROM {qualifier}modulith_delivery
-                WHERE listener_id = listener AND lane = wanted AND waits_for IS NULL AND requeued
-                ORDER BY event + 0 LIMIT 1
-            )) AS first_event
-            FROM unnest(lanes) AS wanted OFFSET 0
-        ) AS starts, LATERAL (
-            SELECT id, event, lane, event_id, ordering_key, decided, status = 'PROCESSING' AS started,
-                completion_attempts, failures, crashes
-            FROM {qualifier}modulith_delivery
-            WHERE listener_id = listener AND waits_for IS NULL
-                AND lane BETWEEN wanted AND wanted AND event >= first_event AND event + 0 >= from_event
-                AND (ordering_key = ANY (skipped_keys)) IS NOT TRUE
-                AND event NOT IN (SELECT unnest(skip))
-                AND (event > watermark OR event NOT IN (SELECT unnest(skip_under_watermarks)))
-                AND (only_key IS NULL OR ordering_key = only_key)
-            ORDER BY lane, event LIMIT per_lane
-        ) AS front
-    ), held_up AS MATERIALIZED (
+    SELECT array_agg(event), array_agg(ordering_key) FILTER (WHERE any_held_up),
+        array_agg(event) || array_agg(id) || array_agg(lane) || array_agg(CAST(CAST(decided AS INTEGER) AS BIGINT))
+            || array_agg(CAST(CAST(ordering_key IS NOT NULL AS INTEGER) AS BIGINT)),
+        json_object_agg(id, json_build_array(status = 'PROCESSING', completion_attempts, failures, crashes))
+            FILTER (WHERE status <> 'PUBLISHED' OR completion_attempts + failures + crashes > 0)
+    INTO positions, keys, numbers, tried
+    FROM (
+        SELECT wanted, watermarks[wanted + 1] AS watermark, least(watermarks[wanted + 1] + 1, CASE WHEN any_requeued THEN (
+            SELECT event FROM {qualifier}modulith_delivery
+            WHERE listener_id = listener AND lane = wanted AND waits_for IS NULL AND requeued
+            ORDER BY event + 0 LIMIT 1
+        ) END) AS first_event
+        FROM unnest(lanes) AS wanted OFFSET 0
+    ) AS starts, LATERAL (
+        SELECT event, id, lane, decided, ordering_key, status, completion_attempts, failures, crashes
+        FROM {qualifier}modulith_delivery
+        WHERE listener_id = listener AND waits_for IS NULL
+            AND lane BETWEEN wanted AND wanted AND event >= first_event AND event + 0 >= from_event
+            AND (ordering_key = ANY (skipped_keys)) IS NOT TRUE
+            AND event NOT IN (SELECT unnest(skip))
+            AND (event > watermark OR event NOT IN (SELECT unnest(skip_under_watermarks)))
+            AND (only_key IS NULL OR ordering_key = only_key)
+        ORDER BY lane, event LIMIT per_lane
+    ) AS front;
+    IF positions IS NULL THEN
+        RETURN;
+    ELSIF any_held_up THEN
         -- Once for each key, since a look-up steps over all that an old snapshot keeps of the key.
-        SELECT jsonb_object_agg(key, ARRAY[(
+        SELECT json_object_agg(key, ARRAY[(
             SELECT event FROM {qualifier}modulith_delivery WHERE listener_id = listener
             AND ordering_key IS NOT NULL AND waits_for IN ('TIME', 'OPERATOR')
             AND ordering_key BETWEEN key AND key ORDER BY ordering_key, event LIMIT 1
         ), (
             SELECT event FROM {qualifier}modulith_delivery WHERE listener_id = listener AND waits_for = 'KEY'
             AND ordering_key BETWEEN key AND key ORDER BY ordering_key, event LIMIT 1
-        )]) AS firsts
-        FROM (SELECT DISTINCT ordering_key AS key FROM front WHERE any_held_up AND ordering_key IS NOT NULL) AS keys
-    )
-    SELECT id, event, lane, event_id, kind, event_type, event_key, serialized_event, metadata, publication_date,
-        decided, started, completion_attempts, failures, crashes, ordering_key IS NOT NULL,
-        coalesce(CASE WHEN any_held_up THEN CAST((SELECT firsts FROM held_up) -> ordering_key ->> 0 AS BIGINT) END, 0),
-        coalesce(CASE WHEN any_held_up THEN CAST((SELECT firsts FROM held_up) -> ordering_key ->> 1 AS BIGINT) END, 0),
-        its_revision
-    FROM (
-        SELECT front.*, stored.*, sum(octet_length(serialized_event)) OVER (ORDER BY event ROWS UNBOUNDED PRECEDING)
-            - octet_length(serialized_event) AS bytes_before
-        FROM (SELECT * FROM front ORDER BY event OFFSET 0) AS front LEFT JOIN LATERAL (
-            SELECT kind, event_type, ordering_key AS event_key, serialized_event, metadata, publication_date
-            FROM {qualifier}modulith_event WHERE id = front.event OFFSET 0
-        ) AS stored ON TRUE
-    ) AS page
-    WHERE coalesce(bytes_before, 0) < bytes
-    ORDER BY event;
+        )]) INTO held_keys
+        FROM (SELECT DISTINCT key FROM unnest(keys) AS key WHERE key IS NOT NULL) AS each_key;
+    END IF;
+    facts := json_build_object('revision', its_revision, 'epoch', {qualifier}modulith_epoch(), 'tried', tried, 'held_keys', held_keys);
+    RETURN NEXT;
+
+    -- A running sum of sizes is slow, so it is taken only of the events that exceed their share.
+    share := bytes / cardinality(positions);
+    RETURN QUERY
+    SELECT id, event_id, kind, event_type, ordering_key, serialized_event, metadata, publication_date,
+        CAST(NULL AS BIGINT[]), CAST(NULL AS TEXT)
+    FROM {qualifier}modulith_event WHERE id = ANY (positions) AND octet_length(serialized_event) <= share;
+    GET DIAGNOSTICS sent = ROW_COUNT;
+    IF sent < cardinality(positions) THEN
+        RETURN QUERY
+        SELECT id, event_id, kind, event_type, ordering_key, serialized_event, metadata, publication_date,
+            CAST(NULL AS BIGINT[]), CAST(NULL AS TEXT)
+        FROM (
+            SELECT *, sum(octet_length(serialized_event)) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) AS bytes_so_far
+            FROM {qualifier}modulith_event WHERE id = ANY (positions) AND octet_length(serialized_event) > share
+        ) AS large
+        WHERE bytes_so_far - octet_length(serialized_event) < bytes;
+    END IF;
 END
 $$;
 
@@ -116,7 +137,7 @@ CREATE FUNCTION {qualifier}modulith_insert(
     as_role TEXT, was_marked BOOLEAN, known_revision BIGINT,
     event_ids UUID[], correlation_ids UUID[], kinds TEXT[], types TEXT[], keys TEXT[], payloads TEXT[],
     metadatas TEXT[], dates TIMESTAMPTZ[], due_dates TIMESTAMPTZ[],
-    row_events BIGINT[], listeners TEXT[], lanes BIGINT[], row_keys TEXT[], decisions BOOLEAN[], row_due_dates TIMESTAMPTZ[]
+    listeners TEXT[], lanes BIGINT[], row_keys TEXT[], decisions BOOLEAN[], row_due_dates TIMESTAMPTZ[], row_events BIGINT[]
 ) RETURNS TEXT LANGUAGE plpgsql
 SET role = 'none' SET plan_cache_mode = force_generic_plan
 AS $$
@@ -126,7 +147,7 @@ DECLARE
     taken TEXT := CASE WHEN as_role <> 'none' THEN set_config('role', as_role, TRUE) END;
     interests TEXT;
     positions BIGINT[];
-    inserted BIGINT := 0;
+    inserted BIGINT;
 BEGIN
     IF was_marked AND current_setting('modulith.open', TRUE) IS DISTINCT FROM 'yes' THEN
         RAISE no_active_sql_transaction USING MESSAGE = 'the transaction had ended';
@@ -137,48 +158,28 @@ BEGIN
         RETURN interests;
     END IF;
 
-    -- Most transactions have one event, and unnesting would cost it more than the insert.
-    IF cardinality(event_ids) = 1 THEN
+    WITH stored AS (
         INSERT INTO {qualifier}modulith_event (
             event_id, correlation_id, kind, event_type, ordering_key, serialized_event, metadata, publication_date, due_date
-        ) VALUES (
-            event_ids[1], correlation_ids[1], kinds[1], types[1], keys[1], payloads[1], metadatas[1], dates[1], due_dates[1]
-        ) RETURNING ARRAY[id] INTO positions;
-    ELSE
-        WITH stored AS (
-            INSERT INTO {qualifier}modulith_event (
-                event_id, correlation_id, kind, event_type, ordering_key, serialized_event, metadata, publication_date, due_date
-            )
-            SELECT event_id, correlation_id, kind, type, key, payload, metadata, date, due
-            FROM unnest(event_ids, correlation_ids, kinds, types, keys, payloads, metadatas, dates, due_dates)
-                WITH ORDINALITY AS new (event_id, correlation_id, kind, type, key, payload, metadata, date, due, place)
-            ORDER BY place RETURNING id
         )
-        SELECT array_agg(id ORDER BY id) INTO positions FROM stored;
-    END IF;
+        SELECT unnest(event_ids), unnest(correlation_ids), unnest(kinds), unnest(types), unnest(keys), unnest(payloads),
+            unnest(metadatas), unnest(dates), unnest(due_dates)
+        RETURNING id
+    )
+    SELECT array_agg(id ORDER BY id) INTO positions FROM stored;
     IF cardinality(positions) IS DISTINCT FROM cardinality(event_ids) THEN
         RAISE 'a trigger or a rule on modulith''s table has dropped an event';
     END IF;
 
-    IF cardinality(listeners) = 1 THEN
-        INSERT INTO {qualifier}modulith_delivery (
-            event, event_id, publication_date, listener_id, lane, ordering_key, decided, next_attempt_date, waits_for
-        ) VALUES (
-            positions[row_events[1]], event_ids[row_events[1]], dates[row_events[1]], listeners[1], lanes[1],
-            row_keys[1], decisions[1], row_due_dates[1], CASE WHEN row_due_dates[1] IS NOT NULL THEN 'DELAY' END
-        );
-        GET DIAGNOSTICS inserted = ROW_COUNT;
-    ELSIF cardinality(listeners) > 1 THEN
-        INSERT INTO {qualifier}modulith_delivery (
-            event, event_id, publication_date, listener_id, lane, ordering_key, decided, next_attempt_date, waits_for
-        )
-        SELECT positions[event], event_ids[event], dates[event], listener, lane,
-            key, decided, due, CASE WHEN due IS NOT NULL THEN 'DELAY' END
-        FROM unnest(row_events, listeners, lanes, row_keys, decisions, row_due_dates)
-            WITH ORDINALITY AS new (event, listener, lane, key, decided, due, place)
-        ORDER BY place;
-        GET DIAGNOSTICS inserted = ROW_COUNT;
-    END IF;
+    INSERT INTO {qualifier}modulith_delivery (
+        event, event_id, publication_date, listener_id, lane, ordering_key, decided, next_attempt_date, waits_for
+    )
+    SELECT positions[place], event_ids[place], dates[place], listener, lane, key, decided, due,
+        CASE WHEN due IS NOT NULL THEN 'DELAY' END
+    FROM (
+        SELECT unnest(listeners), unnest(lanes), unnest(row_keys), unnest(decisions), unnest(row_due_dates), unnest(row_events)
+    ) AS new (listener, lane, key, decided, due, place);
+    GET DIAGNOSTICS inserted = ROW_COUNT;
     IF inserted < cardinality(listeners) THEN
         RAISE 'a trigger or a rule on modulith''s table has dropped an event';
     END IF;
@@ -215,7 +216,7 @@ CREATE FUNCTION {qualifier}modulith_finish(
     ids BIGINT[], event_ids UUID[], listener TEXT, mode TEXT, completed_at TIMESTAMPTZ,
     read_in BIGINT DEFAULT NULL, as_role TEXT DEFAULT current_setting('role')
 ) RETURNS BIGINT LANGUAGE plpgsql
-SET role = 'none' SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+SET role = 'none' SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off
 SET plan_cache_mode = force_generic_plan SET lock_timeout = '20s'
 AS $$
 DECLARE
@@ -229,24 +230,101 @@ BEGIN
     IF mode = 'DELETE' THEN
         DELETE FROM {qualifier}modulith_delivery
         WHERE id = ANY (ids) AND (event_id = event_ids[width_bucket(id, ids)] AND listener_id = listener) IS TRUE;
+        GET DIAGNOSTICS completed = ROW_COUNT;
     ELSE
         WITH done AS (
             DELETE FROM {qualifier}modulith_delivery
             WHERE id = ANY (ids) AND (event_id = event_ids[width_bucket(id, ids)] AND listener_id = listener) IS TRUE
+            RETURNING id, event, publication_date, next_attempt_date, last_resubmission_date, last_error,
+                completion_attempts + CAST(status <> 'PROCESSING' AS INTEGER) AS attempts
+        ), kept AS (
+            INSERT INTO {qualifier}modulith_completion_batch (
+                id_block, event_block, completion_attempts, next_attempt_date, last_resubmission_date, last_error,
+                first_id, ids, events, publication_dates, listener_id, completion_date, archived
+            )
+            SELECT id >> 10, event >> 6, attempts, next_attempt_date, last_resubmission_date, last_error,
+                min(id), array_agg(id), array_agg(event), array_agg(publication_date), listener, completed_at, mode = 'ARCHIVE'
+            FROM done GROUP BY 1, 2, 3, 4, 5, 6
+            RETURNING cardinality(events) AS size
+        )
+        SELECT coalesce(sum(size), 0) INTO completed FROM kept;
+    END IF;
+    IF read_in IS NOT NULL AND (completed < cardinality(ids) OR read_in <> {qualifier}modulith_epoch()) THEN
+        RAISE no_data_found USING MESSAGE = 'an event could not be completed, so its handler is rolled back';
+    END IF;
+    RETURN completed;
+END
+$$;
+
+-- Most transactions have one event or one row, and the role that their session began with. For those,
+-- switching the role and the search path would cost as much as the write. The next two do without, and
+-- leave every other case to the functions above. Below, the tables' schema replaces `modulith_home`.
+
+CREATE FUNCTION {qualifier}modulith_insert_one(
+    as_role TEXT, was_marked BOOLEAN, known_revision BIGINT,
+    its_id UUID, its_correlation UUID, its_kind TEXT, type TEXT, key TEXT, payload TEXT, its_metadata TEXT,
+    date TIMESTAMPTZ, due TIMESTAMPTZ, listeners TEXT[], lanes BIGINT[], row_keys TEXT[], decisions BOOLEAN[]
+) RETURNS TEXT LANGUAGE plpgsql
+AS $$
+DECLARE
+    stored BIGINT;
+    inserted BIGINT;
+BEGIN
+    IF current_setting('role') = as_role AND (NOT was_marked OR current_setting('modulith.open', TRUE) = 'yes')
+        AND pg_current_xact_id() IS NOT NULL
+    THEN
+        INSERT INTO modulith_home.{prefix}modulith_event (
+            event_id, correlation_id, kind, event_type, ordering_key, serialized_event, metadata, publication_date, due_date
+        )
+        SELECT its_id, its_correlation, its_kind, type, key, payload, its_metadata, date, due
+        FROM modulith_home.{prefix}modulith_state WHERE name = 'interests' AND revision = known_revision
+        RETURNING id INTO stored;
+    END IF;
+    IF stored IS NULL THEN
+        RETURN modulith_home.{prefix}modulith_insert(
+            as_role, was_marked, known_revision, ARRAY[its_id], ARRAY[its_correlation], ARRAY[its_kind], ARRAY[type],
+            ARRAY[key], ARRAY[payload], ARRAY[its_metadata], ARRAY[date], ARRAY[due], listeners, lanes, row_keys, decisions,
+            array_fill(due, ARRAY[cardinality(listeners)]), array_fill(1, ARRAY[cardinality(listeners)])
+        );
+    END IF;
+    INSERT INTO modulith_home.{prefix}modulith_delivery (
+        event, event_id, publication_date, next_attempt_date, waits_for, listener_id, lane, ordering_key, decided
+    )
+    SELECT stored, its_id, date, due, CASE WHEN due IS NOT NULL THEN 'DELAY' END,
+        unnest(listeners), unnest(lanes), unnest(row_keys), unnest(decisions);
+    GET DIAGNOSTICS inserted = ROW_COUNT;
+    IF inserted < cardinality(listeners) THEN
+        RAISE 'a trigger or a rule on modulith''s table has dropped an event';
+    END IF;
+    RETURN NULL;
+END
+$$;
+
+CREATE FUNCTION {qualifier}modulith_finish_one(
+    row_id BIGINT, its_id UUID, listener TEXT, mode TEXT, completed_at TIMESTAMPTZ, read_in BIGINT, as_role TEXT
+) RETURNS BIGINT LANGUAGE plpgsql
+SET enable_seqscan = off SET lock_timeout = '20s'
+AS $$
+BEGIN
+    IF mode <> 'DELETE' AND current_setting('role') = as_role AND current_setting('modulith.open', TRUE) = 'yes'
+        AND read_in = modulith_home.{prefix}modulith_epoch()
+    THEN
+        WITH done AS (
+            DELETE FROM modulith_home.{prefix}modulith_delivery
+            WHERE id = row_id AND (event_id = its_id AND listener_id = listener) IS TRUE
             RETURNING id, event, listener_id, publication_date, next_attempt_date, last_resubmission_date, last_error,
                 completion_attempts + CAST(status <> 'PROCESSING' AS INTEGER)
         )
-        INSERT INTO {qualifier}modulith_completion (
+        INSERT INTO modulith_home.{prefix}modulith_completion (
             id, event, listener_id, publication_date, next_attempt_date, last_resubmission_date, last_error,
             completion_attempts, status, completion_date, archived
         )
         SELECT *, 'COMPLETED', completed_at, mode = 'ARCHIVE' FROM done;
     END IF;
-    GET DIAGNOSTICS completed = ROW_COUNT;
-    IF read_in IS NOT NULL AND (completed < cardinality(ids) OR read_in <> {qualifier}modulith_epoch()) THEN
-        RAISE no_data_found USING MESSAGE = 'an event could not be completed, so its handler is rolled back';
+    IF FOUND THEN
+        RETURN 1;
     END IF;
-    RETURN completed;
+    RETURN modulith_home.{prefix}modulith_finish(ARRAY[row_id], ARRAY[its_id], listener, mode, completed_at, read_in, as_role);
 END
 $$;
 
@@ -258,6 +336,11 @@ DECLARE
 BEGIN
     FOREACH name IN ARRAY ARRAY['read', 'newest', 'insert', 'remember', 'finish'] LOOP
         EXECUTE format('ALTER FUNCTION %s.%I SET search_path = %1$s, pg_temp', home, '{prefix}modulith_' || name);
+    END LOOP;
+    FOREACH name IN ARRAY ARRAY['insert_one', 'finish_one'] LOOP
+        EXECUTE replace(
+            pg_get_functiondef(CAST(format('%s.%I', home, '{prefix}modulith_' || name) AS REGPROC)), 'modulith_home.', home || '.'
+        );
     END LOOP;
 END
 $$;

@@ -3,7 +3,9 @@ ALTER TABLE {prefix}event_publication RENAME TO {prefix}modulith_old_rows;
 ALTER TABLE {prefix}event_publication_archive RENAME TO {prefix}modulith_old_archive;
 CREATE TABLE {prefix}modulith_moving (id INTEGER PRIMARY KEY, event INTEGER NOT NULL);
 
--- An instance of release 0.1 that wakes up cannot join, and so takes no lanes.
+-- An instance of release 0.1 that wakes up can neither join nor take lanes.
+DROP TRIGGER {prefix}modulith_instance_gone;
+DROP TABLE {prefix}modulith_lane;
 DELETE FROM {prefix}modulith_instance;
 ALTER TABLE {prefix}modulith_instance ADD format INTEGER NOT NULL DEFAULT 1
     CONSTRAINT modulith_was_upgraded CHECK (format > 1);
@@ -83,10 +85,11 @@ CREATE TABLE {prefix}modulith_completion (
 );
 CREATE INDEX {prefix}modulith_completion_event ON {prefix}modulith_completion (event);
 
--- `interests` says who hears what, `purged` whether history was deleted, and `upgrade` up to which id
--- rows have been moved. Writes that must take turns change `lock` first.
+-- `interests` says who hears what, `owners` who has which lanes, `purged` whether history was deleted, and
+-- `upgrade` up to which id rows have been moved. Writes that must take turns change `lock` first.
 CREATE TABLE {prefix}modulith_state (name TEXT PRIMARY KEY, revision INTEGER NOT NULL, value TEXT NOT NULL);
-INSERT INTO {prefix}modulith_state VALUES ('interests', 0, '{}'), ('purged', 0, ''), ('lock', 0, ''), ('upgrade', 0, '');
+INSERT INTO {prefix}modulith_state VALUES
+    ('interests', 0, '{}'), ('owners', 0, '{}'), ('purged', 0, '{}'), ('lock', 0, ''), ('upgrade', 0, '');
 
 -- Each row beside its event, for people to query. Release 0.1 fails if it writes to these.
 CREATE VIEW {prefix}event_publication AS

@@ -68,7 +68,7 @@ impl<DB: Database> Target for SubscriptionTarget<DB> {
                 None => {
                     let remembered = self
                         .instance()
-                        .with_timeout(self.instance().store.remember(&records))
+                        .with_timeout(self.instance().store.remember(&records, None))
                         .await;
                     remembered.map_err(|error| Fault::of(&error))?;
                 }

@@ -6,7 +6,7 @@ use uuid::Uuid;
 use super::{SubscriptionTarget, within};
 use crate::delivery::{Consumed, Subscribers};
 use crate::fault::{Fault, Verdict};
-use crate::store::{EventKind, Failure, InboxRecords, NewEvent, Row};
+use crate::store::{Abandoned, EventKind, Failure, InboxRecords, NewEvent, Row};
 use crate::transport::SUBSCRIPTION_LISTENER;
 use crate::{Database, Metadata, limits};
 
@@ -75,8 +75,10 @@ impl<DB: Database> SubscriptionTarget<DB> {
             messages: vec![(content.to_string(), row.published_at)],
             now: self.instance().clock.now(),
         };
+        let abandoned =
+            Abandoned { message: &stored, reason: &failure.reason, attempts: failure.attempts };
         self.instance()
-            .with_timeout(self.instance().store.abandon(&stored, failure, &once))
+            .with_timeout(self.instance().store.remember(&once, Some(abandoned)))
             .await
             .map_err(|error| Fault::of(&error))
     }
