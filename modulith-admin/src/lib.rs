@@ -4,7 +4,8 @@ mod access;
 mod api;
 mod assets;
 mod failure;
-mod selection;
+#[doc(hidden)]
+pub mod selection;
 
 pub use access::{Access, Permission};
 use axum::Router;

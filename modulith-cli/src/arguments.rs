@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
+use modulith_admin::selection::Selection;
 use modulith_util::duration;
 
 use crate::database::Location;
-use crate::selection::Selection;
 
 /// Look after a modulith application's events, and check its module boundaries.
 #[derive(Parser)]

@@ -4,7 +4,6 @@ mod arguments;
 mod commands;
 mod database;
 mod output;
-mod selection;
 
 use std::process::ExitCode;
 

@@ -68,10 +68,10 @@ impl Action {
         let (Change { rows, all, dry_run, yes }, (filter, words)) = (change, self.kind());
         let Words { verb, done, takes, warning } = words;
         ensure!(
-            all || !rows.is_everything(),
+            all || rows.up_to.is_some() || !rows.is_everything(),
             "give ids or a filter, or --all for every {takes} row"
         );
-        let named = std::collections::BTreeSet::from_iter(&rows.ids).len() as u64;
+        let named = std::collections::BTreeSet::from_iter(rows.ids.iter().flatten()).len() as u64;
         // What arrives after the count was not agreed to.
         let mut filter = rows.narrow(filter, &operations).await?.up_to(operations.last_id().await?);
         if let Self::Replay(Some(listener)) = &self {

@@ -7,11 +7,11 @@ use indicatif::HumanCount;
 use modulith::operations::{
     Backlog, Filter, HealthStatus, InstanceReport, ListenerReport, Operations, Publication, Report,
 };
+use modulith_admin::selection::Selection;
 use serde_json::json;
 
 use crate::Verdict;
 use crate::output::{self, Output, line, relative, span, table, terminal_safe};
-use crate::selection::Selection;
 
 const PAGE_ROWS: usize = 500;
 pub(super) const KEY_CHARS: usize = 40;

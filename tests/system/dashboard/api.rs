@@ -3,21 +3,18 @@ use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
 use super::TOKEN;
-use super::shop::Shop;
+use super::shop::{Shop, placed};
 use crate::sqlite::suite::prelude::*;
+use crate::support::http_client;
 
 impl Shop {
     fn get(&self, path: &str) -> RequestBuilder {
-        client().get(format!("{}/api/{path}", self.url))
+        http_client().get(format!("{}/api/{path}", self.url))
     }
 
     fn post(&self, path: &str, body: Value) -> RequestBuilder {
-        client().post(format!("{}/api/{path}", self.url)).json(&body)
+        http_client().post(format!("{}/api/{path}", self.url)).json(&body)
     }
-}
-
-fn client() -> reqwest::Client {
-    reqwest::Client::builder().no_proxy().build().unwrap()
 }
 
 async fn answer(request: RequestBuilder) -> (u16, Value) {
@@ -40,7 +37,7 @@ async fn only_the_token_opens_the_api() {
         assert_ne!(answer(request.bearer_auth(TOKEN)).await.0, 401);
     }
     for mount in [shop.url.clone(), format!("{}/", shop.url)] {
-        let page = client().get(mount).send().await.unwrap();
+        let page = http_client().get(mount).send().await.unwrap();
         assert_eq!((page.status().as_u16(), page.url().path()), (200, "/ops/events/ui"));
         assert!(
             page.headers()["content-security-policy"]
@@ -71,7 +68,10 @@ async fn a_cookie_does_not_let_another_site_in_and_a_reader_changes_nothing() {
         (pause("on-call").header("origin", "http://other.example"), 403),
         (pause("on-call").header("origin", "null"), 403),
         (
-            client().post(format!("{}/api/pause", shop.url)).header("cookie", "on-call").body("{}"),
+            http_client()
+                .post(format!("{}/api/pause", shop.url))
+                .header("cookie", "on-call")
+                .body("{}"),
             415,
         ),
     ] {
@@ -126,4 +126,32 @@ async fn a_discard_takes_only_the_rows_that_were_named_and_counted() {
     assert_eq!(count(&shop.app, Filter::abandoned().key("late")).await, 1);
     assert_eq!(answer(shop.get("rows/99999")).await.0, 404);
     assert_eq!(answer(shop.get("activity?minutes=4000000000")).await.0, 400);
+}
+
+#[tokio::test]
+async fn rows_are_selected_as_the_command_selects_them() {
+    let shop = Shop::open(Access::check(async |_| Permission::Read)).await;
+    let mut tx = shop.app.begin().await.unwrap();
+    tx.set_metadata("tenant", "a=b").unwrap();
+    tx.publish(placed(1_000, "north".into())).await.unwrap();
+    tx.commit().await.unwrap();
+    for (query, rows) in [
+        ("metadata=tenant%3Da%3Db&since=1h&status=completed,incomplete", 1),
+        ("metadata=tenant%3Da%3Db&older_than=1d", 0),
+        ("metadata=tenant%3Da", 0),
+    ] {
+        let (_, page) = answer(shop.get(&format!("rows?listener=mail.confirmation&{query}"))).await;
+        assert_eq!(page["rows"].as_array().unwrap().len(), rows, "{query}");
+    }
+    for (query, expected) in [
+        ("metadata=tenant", "such as tenant=acme"),
+        ("since=yesterday", "2027-01-31"),
+        ("listener=mail.reciept", "did you mean `mail.receipt`?"),
+    ] {
+        let (status, answer) = answer(shop.get(&format!("rows?{query}"))).await;
+        assert!(
+            status / 100 == 4 && answer["error"].as_str().unwrap().contains(expected),
+            "{answer}"
+        );
+    }
 }
