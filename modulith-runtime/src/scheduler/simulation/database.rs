@@ -62,6 +62,23 @@ impl Database {
         }
     }
 
+    pub fn row_ids(&self) -> impl Iterator<Item = RowId> {
+        self.rows.values().map(|(row, _)| row.row_id())
+    }
+
+    /// The new rows' ids are their positions plus `offset`.
+    pub fn rebuild(&mut self, offset: i64) {
+        for (row, state) in self.rows.values_mut() {
+            let id = RowId { id: row.position + offset, ..row.row_id() };
+            (*row, *state) = (
+                Row { lane: row.lane, ..new_row(id, row.key.as_deref(), row.payload.clone()) },
+                State::Ready,
+            );
+        }
+        self.requeued.extend(self.rows.keys());
+        self.epoch.revision += i64::from(self.sabotage != Some(Sabotage::HidesRebuilds));
+    }
+
     fn having(&self, wanted: impl Fn(State) -> bool) -> impl Iterator<Item = &Row> {
         self.rows.values().filter(move |(_, state)| wanted(*state)).map(|(row, _)| row)
     }

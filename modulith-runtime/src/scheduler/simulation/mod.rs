@@ -1,5 +1,5 @@
 //! Runs real schedulers against a model of the store, through seeded histories of crashes, freezes,
-//! takeovers, late commits, lost commits, lost answers and operators' actions, and checks the guarantees.
+//! takeovers, late commits, lost commits, lost answers, rebuilds and operators' actions, and checks the guarantees.
 //!
 //! Each `Sabotage` takes one rule out of the store or the driver, to show that the checks notice.
 
@@ -31,6 +31,8 @@ enum Sabotage {
     MatchesByIdAlone,
     /// The epoch stays the same when commits are lost.
     HidesFailovers,
+    /// The epoch stays the same when a rebuild replaces rows.
+    HidesRebuilds,
 }
 
 #[test]
@@ -55,6 +57,7 @@ fn taking_out_any_rule_breaks_a_guarantee() {
         (Sabotage::ForgetsRequeuedRows, "overtook"),
         (Sabotage::MatchesByIdAlone, "without a run"),
         (Sabotage::HidesFailovers, "overtook"),
+        (Sabotage::HidesRebuilds, "overtook"),
     ] {
         let caught = (0..SEEDS).find(|&seed| {
             World::new(seed, Some(sabotage)).live().is_err_and(|it| it.contains(expected))

@@ -14,7 +14,7 @@ pub struct Referee {
     handled: HashSet<RowId>,
     /// Rows whose transaction has committed, or that were discarded. It is part of the database.
     pub spent: HashSet<RowId>,
-    /// Rows that a failover has lost. They may still run from memory, but have no place in an order.
+    /// Rows that a failover has lost, or a rebuild replaced. They may still run from memory, but have no place in an order.
     pub lost: HashSet<RowId>,
 }
 
@@ -24,6 +24,16 @@ impl Referee {
     pub fn written<'a>(&mut self, row: &Row, earlier: impl Iterator<Item = &'a Row>) {
         let of_its_key = earlier.filter(|other| other.key.is_some() && other.key == row.key);
         self.predecessors.insert(row.row_id(), of_its_key.map(Row::row_id).collect());
+    }
+
+    /// A rebuild has replaced rows by their `heirs`, which keep their order. The `late` rows commit afterwards.
+    pub fn rebuilt(&mut self, heirs: &HashMap<RowId, RowId>, late: impl Iterator<Item = RowId>) {
+        let heir = |row: &RowId| *heirs.get(row).unwrap_or(row);
+        for row in heirs.keys().copied().chain(late) {
+            let earlier = self.predecessors[&row].iter().map(heir).collect();
+            self.predecessors.insert(heir(&row), earlier);
+        }
+        self.lost.extend(heirs.keys());
     }
 
     pub fn started(&self, batch: &[Row]) -> Verdict {

@@ -4,16 +4,19 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
+use uuid::Uuid;
 
 use super::super::{Batching, Outcome, Reply, Run, Scheduler, Settings, Task};
 use super::Sabotage;
 use super::database::{Database, State, new_row};
 use super::referee::{Referee, Verdict};
-use crate::store::{Epoch, Failure, Lane, Lanes, Retry, Row, RowId};
+use crate::store::{Claim, Epoch, Failure, Lane, Lanes, Member, Owners, Retry, Row, RowId};
 
 const INSTANCES: usize = 3;
 const STORMY_STEPS: usize = 600;
 const CALM_STEPS: usize = 20_000;
+/// Each rebuild has so many ids of its own.
+const REBUILT_IDS: i64 = 1_000_000;
 const LEASE: Duration = Duration::from_secs(15);
 
 pub struct World {
@@ -29,17 +32,18 @@ pub struct World {
     referee: Referee,
     last_id: i64,
     events: u128,
+    rebuilds: i64,
     /// The database, its effects and its last id, as a failover would bring them back.
     replica: Option<(Database, HashSet<RowId>, i64)>,
     uncommitted: Vec<Vec<Row>>,
     /// Completions that the driver wrongly reported as done.
     belated: Vec<Vec<RowId>>,
-    owners: [Option<usize>; Lane::COUNT],
-    inherited: Lanes,
+    owners: Owners,
     instances: Vec<Instance>,
 }
 
 struct Instance {
+    id: Uuid,
     scheduler: Scheduler,
     runs: Vec<Run>,
     /// The rows that succeeded here.
@@ -79,11 +83,11 @@ impl World {
             referee: Referee::default(),
             last_id: 0,
             events: 0,
+            rebuilds: 0,
             replica: None,
             uncommitted: Vec::new(),
             belated: Vec::new(),
-            owners: [None; Lane::COUNT],
-            inherited: Lanes::NONE,
+            owners: Owners::default(),
         }
     }
 
@@ -124,14 +128,11 @@ impl World {
             0..14 => self.write_rows(),
             14..32 => self.commit(),
             32..36 => return self.operate(),
-            36 => {
-                self.evict(index);
-                self.instances[index] = Instance::new(&self.settings, self.now);
-            }
+            36 => self.instances[index] = Instance::new(&self.settings, self.now),
             37 => self.instances[index].frozen = true,
             38..44 => self.instances[index].frozen = false,
             // Also with a lease that it still trusts: safety must not rest on clocks.
-            44 | 45 => self.evict(index),
+            44 | 45 => self.instances[index].evicted = true,
             46 => self.database.paused = true,
             47..60 => self.database.paused = false,
             60 | 61 => {
@@ -139,6 +140,7 @@ impl World {
                     Some((self.database.clone(), self.referee.spent.clone(), self.last_id))
             }
             62 => self.fail_over(),
+            63 if self.random.bool() => self.rebuild(),
             _ => {}
         }
         Ok(())
@@ -152,12 +154,21 @@ impl World {
             server: self.database.epoch.server + i64::from(!is_hidden),
             ..self.database.epoch
         };
-        let lost = self.database.rows.iter().filter(|(id, _)| !database.rows.contains_key(id));
-        self.referee.lost.extend(lost.map(|(_, (row, _))| row.row_id()));
+        self.referee.lost.extend(self.database.row_ids());
+        database.row_ids().for_each(|row| _ = self.referee.lost.remove(&row));
         (self.database, self.referee.spent, self.last_id) = (database, spent, last_id);
         self.database.epoch = epoch;
         self.uncommitted.clear();
         self.instances.iter_mut().for_each(|instance| instance.handled.clear());
+    }
+
+    /// Gives every stored event a new row in the place of its old one, which may be queued or running.
+    fn rebuild(&mut self) {
+        let old = Vec::from_iter(self.database.row_ids());
+        self.rebuilds += 1;
+        self.database.rebuild(self.rebuilds * REBUILT_IDS);
+        let late = self.uncommitted.iter().flatten().map(Row::row_id);
+        self.referee.rebuilt(&old.into_iter().zip(self.database.row_ids()).collect(), late);
     }
 
     fn step(&mut self) -> Verdict {
@@ -328,7 +339,7 @@ impl World {
             let id = RowId {
                 id: self.last_id,
                 position: self.last_id,
-                event_id: uuid::Uuid::from_u128(self.events),
+                event_id: Uuid::from_u128(self.events),
             };
             let key = Some(self.random.usize(..=self.keys))
                 .filter(|&key| key < self.keys)
@@ -384,41 +395,27 @@ impl World {
         }
     }
 
-    fn evict(&mut self, index: usize) {
-        self.inherited |= self.lanes_of(index);
-        self.owners = self.owners.map(|owner| owner.filter(|&owner| owner != index));
-        self.instances[index].evicted = true;
-    }
-
-    fn lanes_of(&self, index: usize) -> Lanes {
-        Lanes::ALL.iter().filter(|lane| self.owners[lane.index()] == Some(index)).collect()
-    }
-
     /// What the coordinator does in one round.
     fn heartbeat(&mut self, index: usize) {
         if std::mem::take(&mut self.instances[index].evicted) {
             self.instances[index].scheduler.own(Lanes::NONE, Lanes::NONE);
         }
-        let members: Vec<_> =
-            (0..INSTANCES).filter(|&member| !self.instances[member].evicted).collect();
-        let target: Lanes = Lanes::ALL
-            .iter()
-            .filter(|lane| members[lane.index() % members.len()] == index)
-            .collect();
-        let scheduler = &mut self.instances[index].scheduler;
+        let member = |it: &Instance| Member {
+            id: it.id,
+            alive: true,
+            leaving: false,
+            manifest: Default::default(),
+        };
+        let members = Vec::from_iter(self.instances.iter().filter(|it| !it.evicted).map(member));
+        let Instance { id, scheduler, .. } = &mut self.instances[index];
+        let is_ours = |lane: &Lane| members[lane.index() % members.len()].id == *id;
+        let (target, owned) =
+            (Lanes::ALL.iter().filter(is_ours).collect(), scheduler.ownership.owned());
         scheduler.lease_until(self.now + LEASE);
         scheduler.aim_for(target, self.now);
-        let in_use = scheduler.in_use();
-        for (lane, owner) in Lanes::ALL.iter().zip(&mut self.owners) {
-            match owner {
-                None if target.contains(lane) => *owner = Some(index),
-                Some(it) if *it == index && !(target | in_use).contains(lane) => *owner = None,
-                _ => {}
-            }
-        }
-        let owned = self.lanes_of(index);
-        self.instances[index].scheduler.own(owned, owned & self.inherited);
-        self.inherited -= owned;
+        let wanted = target | (owned & scheduler.in_use());
+        let Claim { lanes, inherited } = self.owners.claim(*id, "", wanted, &members);
+        scheduler.own(lanes, inherited - owned);
     }
 }
 
@@ -426,6 +423,7 @@ impl Instance {
     fn new(settings: &Settings, now: Instant) -> Self {
         let scheduler = Scheduler::new(settings.clone(), now);
         Self {
+            id: Uuid::now_v7(),
             scheduler,
             runs: Vec::new(),
             handled: Vec::new(),
