@@ -7,8 +7,10 @@ start_mongodb() {
     mkdir "$run/mongodb"
     # Each test's database has some thirty files.
     ulimit -n "$(ulimit -Hn)" 2>/dev/null || true
+    # A test that ends with a transaction open holds up the rebuilds of others, until the server ends that.
     serve mongodb "$conda/mongodb/bin/mongod" --dbpath "$run/mongodb" --bind_ip 127.0.0.1 --port "$port" \
-        --nounixsocket --replSet test --quiet --slowms 10000 --setParameter minSnapshotHistoryWindowInSeconds=30
+        --nounixsocket --replSet test --quiet --slowms 10000 --setParameter minSnapshotHistoryWindowInSeconds=30 \
+        --setParameter transactionLifetimeLimitSeconds="$([ -n "${THOROUGH:-}" ] && echo 60 || echo 20)"
     until_logged mongodb "Waiting for connections"
 
     # The package has no shell. This is {replSetInitiate: 1, $db: "admin"} as an OP_MSG.

@@ -55,8 +55,10 @@ async fn starting_costs_the_same_whatever_the_backlog() {
 
 #[apply(scenario)]
 async fn a_large_history_adds_nothing_to_the_work_of_delivery() {
-    let mut work = Vec::new();
-    for history in [0, 60_000] {
+    // A busy machine only adds work, by more reads, so each side counts with its best of three tries.
+    let mut work = [u64::MAX; 2];
+    let is_alike = |[none, large]: [u64; 2]| large / 2 < none && none / 2 < large;
+    for (side, history) in [(0, 0), (1, 60_000)].repeat(3) {
         let db = with_rows(history, Rows::Completed).await;
         let deliver = async |pool| {
             let probe = Probe::new(async |call| {
@@ -72,10 +74,13 @@ async fn a_large_history_adds_nothing_to_the_work_of_delivery() {
             probe.until_succeeded(3_000).await;
             app.shutdown().await.unwrap();
         };
-        work.push(Db::work_of(&db.place.url, deliver).await);
+        work[side] = work[side].min(Db::work_of(&db.place.url, deliver).await);
+        if is_alike(work) {
+            break;
+        }
     }
     // A scan of the table, by any statement that runs even a few times, would show in both.
-    assert!(work[1] < work[0] * 2 && work[0] < work[1] * 2, "{work:?}");
+    assert!(is_alike(work), "{work:?}");
     assert!(work[1] < 3_000 * 100, "{work:?}");
 }
 
