@@ -12,7 +12,7 @@ use uuid::Uuid;
 /// Which rows a request or a command is about.
 // A misspelt field is refused, since it would select more.
 #[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(deny_unknown_fields)]
 #[cfg_attr(feature = "clap", derive(clap::Args), command(about = None, long_about = None))]
 pub struct Selection {
     /// Rows' ids
@@ -21,7 +21,7 @@ pub struct Selection {
     /// published, processing, failed, abandoned, resubmitted, completed or discarded; incomplete; or
     /// failing, which is failed or abandoned; several with commas
     #[cfg_attr(feature = "clap", arg(long, short, help_heading = FILTER))]
-    #[serde(deserialize_with = "parsed")]
+    #[serde(default, deserialize_with = "parsed")]
     status: Vec<Statuses>,
     /// Neither completed nor discarded
     #[cfg_attr(feature = "clap", arg(long, help_heading = FILTER))]
@@ -47,15 +47,15 @@ pub struct Selection {
     error: Option<String>,
     /// The event has this entry of metadata; may be repeated
     #[cfg_attr(feature = "clap", arg(long, short, value_name = "NAME=VALUE", help_heading = FILTER))]
-    #[serde(deserialize_with = "parsed")]
+    #[serde(default, deserialize_with = "parsed")]
     metadata: Vec<Entry>,
     /// Published at least this long ago, such as 30d
     #[cfg_attr(feature = "clap", arg(long, value_name = "AGE", help_heading = FILTER))]
-    #[serde(deserialize_with = "parsed")]
+    #[serde(default, deserialize_with = "parsed")]
     older_than: Vec<Time>,
     /// Published at most this long ago, such as 2h, or since a time in UTC, such as 2027-01-31T09:00:00Z
     #[cfg_attr(feature = "clap", arg(long, value_name = "AGE|TIME", help_heading = FILTER))]
-    #[serde(deserialize_with = "parsed")]
+    #[serde(default, deserialize_with = "parsed")]
     since: Vec<Time>,
     /// With this id or a lower one
     #[cfg_attr(feature = "clap", arg(long, value_name = "ID", help_heading = FILTER))]

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use crate::link::{binary, date, uuid};
 
 /// A document with whichever fields a query has left it.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Stored {
     #[serde(rename = "_id")]

@@ -125,9 +125,8 @@ impl Snapshot for Link {
         let rows = Vec::from_iter(fronts.into_iter().take_while(within_size));
         let positions = doc! { "_id": { "$in": Vec::from_iter(rows.iter().map(|row| row.event)) } };
         let events = self.find::<Stored>(EVENT, positions).await?;
-        let mut events =
-            HashMap::<_, _>::from_iter(events.into_iter().map(|event| (event.id, event)));
-        let with_event = |row: Stored| match events.remove(&row.event) {
+        let events = HashMap::<_, _>::from_iter(events.into_iter().map(|event| (event.id, event)));
+        let with_event = |row: Stored| match events.get(&row.event).cloned() {
             Some(event) => Ok(row.into_row(event, revision)),
             None => Err(Error::Database(
                 format!("the event of row {} is gone; was it deleted by hand?", row.id).into(),

@@ -11,7 +11,7 @@ use crate::{Access, Columns, Dialect, SqlStore, Statement, Tables};
 
 impl<D: Dialect> SqlStore<D> {
     /// Runs `statements` while nobody else releases, backfills or purges.
-    async fn in_turn(
+    pub(crate) async fn in_turn(
         &self,
         access: Access,
         statements: impl IntoIterator<Item = Statement>,
@@ -19,7 +19,7 @@ impl<D: Dialect> SqlStore<D> {
         let lock =
             format!("UPDATE {} SET revision = revision + 1 WHERE name = 'lock'", self.tables.state);
         let statements = Vec::from_iter([Statement::new(lock)].into_iter().chain(statements));
-        Ok(self.dialect.write(access, statements).await?.changed)
+        self.dialect.write(access, statements).await?.count()
     }
 }
 

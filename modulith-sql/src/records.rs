@@ -87,9 +87,10 @@ impl<D: Dialect> Records for SqlStore<D> {
                 let sql = format!("UPDATE {delivery} SET listener_id = $2, requeued = TRUE WHERE {among}");
                 vec![on_ids(sql).bind(heir)]
             }
-            Change::Purge => vec![on_ids(D::purging(&self.tables))],
+            // Two at once would miss what the other leaves of a batch.
+            Change::Purge => return self.in_turn(Access::Operator, [on_ids(D::purging(&self.tables))]).await,
         };
-        self.dialect.write(Access::Operator, statements).await?.count()
+        Ok(self.dialect.write(Access::Operator, statements).await?.changed)
     }
 
     async fn listeners(&self) -> Result<Vec<ListenerRecord>> {

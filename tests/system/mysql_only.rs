@@ -177,3 +177,18 @@ async fn connections_that_take_no_writes_are_down_until_that_ends() {
     drained(&app).await;
     until_health(&app, HealthStatus::Up, "").await;
 }
+
+#[apply(scenario)]
+async fn a_shutdown_leaves_the_applications_connections_open() {
+    let db = Fixture::new().await;
+    let pool = Db::connect(&db.place.url, 1).await;
+    let app =
+        builder_on(pool.clone(), transactional::MODULE, &Probe::default()).start().await.unwrap();
+    publish(&app, [job(0)]).await;
+    idle(&app).await;
+    let mut request = pool.begin().await.unwrap();
+    Db::insert(&mut request, "effects", &[("n", 1)]).await.unwrap();
+    app.shutdown().await.unwrap();
+    request.commit().await.unwrap();
+    assert_eq!(db.effects().await, [0, 1]);
+}

@@ -55,7 +55,7 @@ mod hourly {
     use super::*;
     selectable!();
 
-    #[module_listener]
+    #[module_listener(id = "hourly")]
     async fn count(_: modulith::time::HourPassed) {}
 }
 

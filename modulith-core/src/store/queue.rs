@@ -119,7 +119,7 @@ pub struct RowId {
 pub struct Row {
     /// Never reused within an epoch.
     pub id: i64,
-    /// That of its event. No other incomplete row of the listener has the same.
+    /// That of its event. Only a reassignment beside a rebuild gives a listener two incomplete rows with the same.
     pub position: i64,
     /// What its event is.
     pub kind: EventKind,

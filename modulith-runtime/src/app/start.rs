@@ -70,7 +70,7 @@ pub(super) async fn start<DB: Database>(builder: Builder<DB>) -> Result<Modulith
     let written = async {
         registration::register(&instance, &operations, &manifest.listeners).await?;
         // A new listener's calendar begins before the application can move a test's clock.
-        shared.lifecycle.publish_time_events().await
+        instance.with_timeout(shared.lifecycle.publish_time_events()).await
     };
     if let Err(error) = written.await {
         _ = dispatcher.stop(Duration::ZERO).await;

@@ -29,8 +29,6 @@ pub(super) struct Coordinator {
     stopping: CancellationToken,
     lease_until: Instant,
     holdings: Vec<Holding>,
-    /// Whether the store is known to agree with the holdings.
-    is_confirmed: bool,
 }
 
 struct Holding {
@@ -55,7 +53,6 @@ impl Coordinator {
             stopping,
             lease_until: Instant::now(),
             holdings,
-            is_confirmed: false,
         };
         instance.with_timeout(this.enter()).await?;
         if let Err(refusal) = admit(&instance.with_timeout(instance.store.members()).await?) {
@@ -103,7 +100,6 @@ impl Coordinator {
     async fn enter(&mut self) -> Result<()> {
         let Instance { id, store, config, .. } = &*self.instance;
         let asked = Instant::now();
-        self.is_confirmed = false;
         store.join(*id, &self.manifest, config.lease).await?;
         store.send_hint(&Hint::Members).await?;
         self.extend_lease(asked);
@@ -138,6 +134,8 @@ impl Coordinator {
             self.enter().await?;
         }
 
+        // In every round, since after lost commits they may list lanes that this instance has given up.
+        let owners = Owners::load(&**store).await?;
         let mut members = store.members().await?;
         // After an outage of the database everyone looks dead. Give the others a heartbeat's time.
         if !was_away && members.iter().any(|member| !member.alive) {
@@ -151,48 +149,32 @@ impl Coordinator {
             store.send_hint(&Hint::Members).await?;
             members = store.members().await?;
         }
-        // After lost commits, the store may list lanes that this instance has given up.
-        self.is_confirmed &= members == *instance.members.borrow();
-        let settled = self.rebalance(&members).await?;
+        let settled = self.rebalance(owners, &members).await?;
         instance.members.send_if_modified(|known| std::mem::replace(known, members) != *known);
         Ok(settled)
     }
 
-    async fn rebalance(&mut self, members: &[Member]) -> Result<bool> {
-        let (mut targets, mut wanted) = (Vec::new(), Vec::new());
+    /// Takes what is free of its share, and gives up the other lanes that it no longer uses.
+    async fn rebalance(&mut self, before: Owners, members: &[Member]) -> Result<bool> {
+        let Instance { id, store, notifier, .. } = &*self.instance;
+        let (mut owners, mut claims, mut is_settled) = (before.clone(), Vec::new(), true);
         for holding in &mut self.holdings {
-            let target = share(&holding.state.listener, self.instance.id, members);
+            let target = share(&holding.state.listener, *id, members);
             let in_use = holding.state.with(|scheduler, now| {
                 scheduler.aim_for(target, now);
                 scheduler.in_use()
             });
-            let lanes = target | (holding.owned & in_use);
-            self.is_confirmed &= lanes == holding.owned;
-            holding.set_owned(holding.owned & lanes, Lanes::NONE);
-            targets.push(target);
-            wanted.push(lanes);
+            let wanted = target | (holding.owned & in_use);
+            holding.set_owned(holding.owned & wanted, Lanes::NONE);
+            let claim = owners.claim(*id, &holding.state.listener, wanted, members);
+            is_settled &= claim.lanes == target;
+            claims.push(claim);
         }
-        if !self.is_confirmed {
-            self.is_confirmed = self.claim(&wanted).await?;
-        }
-        Ok(self.is_confirmed && self.holdings.iter().map(|it| it.owned).eq(targets))
-    }
-
-    /// Takes what is free of the `wanted` lanes, and gives up all others. Returns `false` if another
-    /// instance has come between.
-    async fn claim(&mut self, wanted: &[Lanes]) -> Result<bool> {
-        let Instance { id, store, notifier, .. } = &*self.instance;
-        let (before, members) = (Owners::load(&**store).await?, store.members().await?);
-        let mut owners = before.clone();
-        let claims =
-            Vec::from_iter(self.holdings.iter().zip(wanted).map(|(holding, &lanes)| {
-                owners.claim(*id, &holding.state.listener, lanes, &members)
-            }));
         // Lanes that are still listed as ours from before an eviction need a write too.
-        if owners == before
-            && claims.iter().map(|it| it.lanes).eq(self.holdings.iter().map(|it| it.owned))
-        {
-            return Ok(true);
+        let is_as_held =
+            claims.iter().map(|it| it.lanes).eq(self.holdings.iter().map(|it| it.owned));
+        if is_as_held && owners == before {
+            return Ok(is_settled);
         } else if !owners.save(&**store).await? {
             return Ok(false);
         }
@@ -200,7 +182,7 @@ impl Coordinator {
             holding.set_owned(lanes, inherited - holding.owned);
         }
         notifier.poll_now();
-        store.send_hint(&Hint::Members).await.map(|()| true)
+        store.send_hint(&Hint::Members).await.map(|()| is_settled)
     }
 }
 

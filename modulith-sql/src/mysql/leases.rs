@@ -67,12 +67,16 @@ impl Leases for SqlStore<MySqlDialect> {
     }
 
     async fn remove(&self, instance: Uuid, departure: Departure) -> Result<()> {
+        let delete = render(&removing(&self.tables, instance, departure, LEASE_HOLDS));
+        if departure == Departure::Left {
+            // The connections that its handlers have used are the application's again.
+            return self.dialect.run(Access::Lease, vec![delete]).await.map(drop);
+        }
         // A frozen instance's handlers would keep their row locks. A user sees and may end its own sessions.
         let sessions = format!(
             "SELECT id FROM information_schema.processlist WHERE is_used_lock({}) = id",
             tag(instance, "id")
         );
-        let delete = render(&removing(&self.tables, instance, departure, LEASE_HOLDS));
         let removed = self.dialect.run(Access::Lease, vec![sessions, delete]).await?;
         for session in removed.rows.iter().filter(|_| removed.changed == 1) {
             // It may have ended meanwhile.

@@ -40,8 +40,11 @@ pub(super) fn ready_rows(result: &[PgRow], bytes: usize) -> Result<Vec<Row>> {
     events.sort_by_key(|&(position, _)| position);
 
     let (mut rows, mut size) = (Vec::with_capacity(events.len()), 0);
+    let mut events = events.into_iter().peekable();
     for [position, id, lane, decided, ordered] in deliveries {
-        let Some((_, event)) = events.get(rows.len()).filter(|it| it.0 == position) else {
+        // Two rows may have one event, if a reassignment has raced with a rebuild.
+        while events.next_if(|&(earlier, _)| earlier < position).is_some() {}
+        let Some((_, event)) = events.peek().filter(|it| it.0 == position) else {
             return Err(unexpected(format_args!("no event for the row {id}"), 0));
         };
         let tried = facts.tried.as_ref().and_then(|tried| tried.get(&id));

@@ -158,6 +158,11 @@ pub(super) async fn rows_that_complete_together_are_found_and_purged_one_by_one<
     ] {
         assert_eq!(Vec::from_iter(rows(selection, listing).await.iter().map(|it| it.id)), ids);
     }
+
+    for first in (200..1000).step_by(100) {
+        let purge = async |id| store.change(&[id], Change::Purge, bench.now).await.unwrap();
+        assert_eq!(tokio::join!(purge(first), purge(first + 1)), (1, 1));
+    }
 }
 
 pub(super) async fn what_waits_is_counted_up_to_the_cap<DB: TestDatabase>(bench: Bench<DB>) {

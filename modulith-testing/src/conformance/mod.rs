@@ -31,6 +31,7 @@ pub async fn store<DB: TestDatabase>(server: &Server) {
     checks! {
         queue::a_read_takes_the_front_of_each_lane,
         queue::a_read_ends_at_its_size_among_small_and_large_events,
+        queue::two_rows_of_one_event_do_not_stop_the_reads,
         queue::a_read_finds_requeued_rows_under_its_watermarks,
         queue::a_read_says_what_stands_before_and_behind_a_row,
         queue::no_write_changes_a_finished_row,

@@ -50,6 +50,16 @@ pub(super) async fn a_read_ends_at_its_size_among_small_and_large_events<DB: Tes
     }
 }
 
+pub(super) async fn two_rows_of_one_event_do_not_stop_the_reads<DB: TestDatabase>(
+    bench: Bench<DB>,
+) {
+    let mut event = bench.event(A);
+    event.recipients.push(Recipient { listener: "other".into(), ordered: true });
+    bench.publish(&[event, bench.event(A)]).await;
+    bench.store.change(&[2], Change::Reassign(LISTENER), bench.now).await.unwrap();
+    assert_eq!(Vec::from_iter(bench.read(|_| ()).await.iter().map(|row| row.position)), [1, 1, 2]);
+}
+
 pub(super) async fn a_read_finds_requeued_rows_under_its_watermarks<DB: TestDatabase>(
     bench: Bench<DB>,
 ) {

@@ -91,6 +91,7 @@ async fn a_discard_takes_only_the_rows_that_were_named_and_counted() {
     let shop = Shop::open(Access::check(async |_| Permission::Write)).await;
     for (body, expected) in [
         (json!({ "rows": {}, "reason": "all" }), "say which rows"),
+        (json!({ "rows": [], "reason": "no ids" }), "invalid length 0"),
         (
             json!({ "rows": { "listner": "a", "status": "failing" }, "reason": "slip" }),
             "unknown field `listner`",

@@ -153,3 +153,17 @@ async fn old_new_and_publishing_instances_run_together() {
     publish(&old, [events_only::Audited]).await;
     probe.until_succeeded(52).await;
 }
+
+#[apply(scenario)]
+async fn lanes_are_given_up_again_if_the_database_has_lost_that() {
+    use modulith::store::{Document, Lanes, Leases, Owners};
+
+    let (db, probe) = (Fixture::new().await, Probe::default());
+    let start = async || db.builder(plain::MODULE, &probe).lease(ms(2_000)).start().await.unwrap();
+    let _apps = (start().await, start().await);
+    db.until_balanced(2).await;
+    let store = db.store();
+    let first = store.members().await.unwrap()[0].id;
+    Owners::update(&store, |it| _ = it.claim(first, "plain", Lanes::ALL, &[])).await.unwrap();
+    db.until_balanced(2).await;
+}
