@@ -83,11 +83,13 @@ fn history(rows: u64) -> String {
         "WITH stored AS (
             INSERT INTO modulith_event (publication_date, event_id, kind, event_type, serialized_event)
             SELECT now() - INTERVAL '1 year', lpad(to_hex(n), 32, '0')::UUID, 'EVENT', 'Placed', '{{}}'
-            FROM generate_series(1, {rows}) AS n RETURNING id, publication_date AS past
+            FROM generate_series(1, {rows}) AS n RETURNING id AS event, publication_date AS past,
+                nextval('modulith_delivery_id_seq') AS delivery
         )
-        INSERT INTO modulith_completion (id, event, completion_attempts, publication_date, completion_date,
-            archived, status, listener_id)
-        SELECT nextval('modulith_delivery_id_seq'), id, 1, past, past, FALSE, 'COMPLETED', 'count' FROM stored"
+        INSERT INTO modulith_completion_batch (id_block, event_block, completion_date, first_id, ids, events,
+            publication_dates, completion_attempts, archived, listener_id)
+        SELECT delivery >> 10, event >> 6, past, min(delivery), array_agg(delivery), array_agg(event), array_agg(past), 1, FALSE, 'count'
+        FROM stored GROUP BY 1, 2, 3 ORDER BY 1, 2"
     )
 }
 
