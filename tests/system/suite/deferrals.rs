@@ -40,7 +40,7 @@ async fn a_paused_subscription_uses_up_none_of_the_senders_attempts() {
 
 #[apply(scenario)]
 async fn good_rows_between_two_heaps_get_through() {
-    let get_through = async |is_put_off, delay| {
+    for (is_put_off, delay) in [(true, HOUR), (true, ms(100)), (false, HOUR), (false, ms(100))] {
         let probe = Probe::new(move |call| async move {
             match call.n {
                 0..10 => Ok(()),
@@ -53,9 +53,5 @@ async fn good_rows_between_two_heaps_get_through() {
         let app = db.builder(plain::MODULE, &probe).backoff(delay..delay).start().await.unwrap();
         probe.until_succeeded(10).await;
         app.shutdown().await.unwrap();
-    };
-    // Side by side, since they mostly wait for the circuit breaker.
-    for delay in [HOUR, ms(100)] {
-        tokio::join!(get_through(true, delay), get_through(false, delay));
     }
 }
